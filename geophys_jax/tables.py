@@ -1,0 +1,54 @@
+"""Reading CSV files as people and spreadsheets save them."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+from geophys_jax.errors import GeoPhysError
+
+_SEPARATORS = (",", ";", "\t", "|")
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """The line number and cells of each row below the header.
+
+    The header is the first line that has all the `required` columns, in any letter case and with
+    any common separator. Column names come back in lower case. Blank rows are skipped.
+    """
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise GeoPhysError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise GeoPhysError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error as error:
+            raise GeoPhysError(f"{path}, line {reader.line_num}: {error}.") from error
+        for place, (_, cells) in enumerate(lines):
+            header = [cell.lower() for cell in cells]
+            if set(required) <= set(header):
+                return _rows(path, header, lines[place + 1 :])
+    raise GeoPhysError(f"{path} has no header line with the columns: {', '.join(required)}.")
+
+
+def _rows(
+    path: Path, header: list[str], lines: list[tuple[int, list[str]]]
+) -> list[tuple[int, dict[str, str]]]:
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise GeoPhysError(f"{path} has two columns named {twice[0]!r}.")
+    rows = []
+    for number, cells in lines:
+        if not any(cells) or [cell.lower() for cell in cells] == header:
+            continue
+        if any(cells[len(header) :]):
+            raise GeoPhysError(
+                f"{path}, line {number}: more cells than the header has columns. "
+                "Put quotes around any value that holds the separator."
+            )
+        cells = cells + [""] * (len(header) - len(cells))
+        rows.append((number, {k: v for k, v in zip(header, cells, strict=False) if k}))
+    return rows
