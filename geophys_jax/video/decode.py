@@ -1,0 +1,95 @@
+"""Video files through OpenCV, read in order and to the end."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from geophys_jax.errors import VideoError
+from geophys_jax.video import container
+from geophys_jax.video.sampling import frame_period
+
+# FFmpeg renders text files as videos of a terminal.
+_TEXT_CODECS = (b"ansi", b"bint", b"xbin", b"idf\0")
+_LONGEST_BELIEVABLE = 10_000_000  # frames
+
+
+class VideoFile:
+    """A file's frames, and the times at which they are shown.
+
+    Attributes:
+      times: seconds from the first frame. The header's claim until `frames` has run to its
+        end, and what was really decoded after that.
+    """
+
+    def __init__(self, path: Path, threads: int = 1):
+        self._path = path.absolute()  # Or FFmpeg would take "a:b.mp4" for a URL.
+        self._threads = threads
+        if path.stat().st_size == 0:
+            raise VideoError("empty", "the file has 0 bytes")
+        if container.is_cut_short(path):
+            raise VideoError("truncated", "the file ends before its container says it should")
+        # Raw mode reads the header without starting a decoder.
+        with self._open(cv2.CAP_PROP_FORMAT, -1) as capture:
+            self._codec = (int(capture.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
+            fps, count = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        if self._codec in _TEXT_CODECS:
+            raise VideoError("not_a_video", "this is a text file")
+        self._period = 1 / fps if fps > 0 else 1 / 25
+        self._claimed = int(count) if 0 < count < _LONGEST_BELIEVABLE else 0
+        self.times = np.arange(self._claimed) * self._period
+
+    def frames(self, wanted: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """Yields the number and BGR pixels of each wanted frame. Seeking is not exact enough."""
+        times: list[float] = []
+        with self._open(cv2.CAP_PROP_N_THREADS, self._threads) as capture:
+            capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+            while capture.grab():
+                number = len(times)
+                times.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+                if number in wanted:  # Only these pay for colour conversion.
+                    decoded, frame = capture.retrieve()
+                    if not decoded:
+                        raise VideoError("corrupt", f"frame {number} does not decode")
+                    yield number, frame
+        if not times:
+            codec = self._codec.decode("ascii", "replace").strip("\0")
+            raise VideoError(
+                "undecodable",
+                f"no frame decodes: the file is damaged, or OpenCV lacks its codec ({codec}); "
+                "try converting it to H.264",
+            )
+        self.times = np.array(times) - times[0]
+        if np.any(np.diff(self.times) <= 0):  # Bare streams carry no timestamps.
+            self.times = np.arange(len(times)) * self._period
+        if not 0 < self._claimed <= len(times):
+            self._check_nothing_was_lost()
+
+    def _check_nothing_was_lost(self) -> None:
+        """Compares what decoded with what is stored, since the header may just be wrong."""
+        stored: list[float] = []
+        with self._open(cv2.CAP_PROP_FORMAT, -1) as capture:
+            while capture.grab():
+                # Nothing before the first key frame can be shown.
+                if stored or capture.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME):
+                    stored.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+        if len(stored) <= len(self.times):
+            return
+        period = frame_period(self.times) if len(self.times) > 1 else self._period
+        expected = (max(stored) - stored[0] or (len(stored) - 1) * period) + period
+        expected = min(expected, container.edited_seconds(self._path) or expected)
+        if self.times[-1] + period < expected - 1.5 * period:
+            raise VideoError("corrupt", f"only {len(self.times)} of {len(stored)} frames decode")
+
+    @contextlib.contextmanager
+    def _open(self, *settings: int) -> Iterator[cv2.VideoCapture]:
+        # Bytes, because OpenCV crashes on a name that is not valid UTF-8.
+        capture = cv2.VideoCapture(bytes(self._path), cv2.CAP_FFMPEG, list(settings))  # type: ignore[call-overload]
+        try:
+            if not capture.isOpened():
+                raise VideoError("not_a_video", "OpenCV finds no video stream in this file")
+            yield capture
+        finally:
+            capture.release()

@@ -1,0 +1,85 @@
+"""Which frames of a video are kept."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from geophys_jax.errors import GeoPhysError, check_choice
+
+MAX_FRAMES = 60
+MIN_FRAMES = 4  # The prediction residual needs three frames of history.
+
+
+@dataclasses.dataclass(frozen=True)
+class Sampling:
+    """How frames are chosen.
+
+    Attributes:
+      rule: `even` keeps a constant time step over the whole clip. `authors` keeps every
+        (n // 60)-th frame up to the 60th, and so can miss up to half of a clip.
+      start: seconds from the first frame at which to begin.
+      end: seconds at which to stop, exclusive.
+      step: the least time between kept frames, met to the nearest whole stride.
+      fps: the rate of inputs that carry none: arrays and frame folders.
+    """
+
+    rule: str = "even"
+    start: float = 0.0
+    end: float | None = None
+    step: float | None = None
+    fps: float | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("sampling", self.rule, ("even", "authors"))
+        if not 0 <= self.start < (math.inf if self.end is None else self.end):
+            raise GeoPhysError(f"The time range from {self.start} to {self.end} s is not valid.")
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise GeoPhysError(f"fps must be a positive number, not {self.fps}.")
+
+
+def frame_period(times: np.ndarray) -> float:
+    """The usual gap between frames. A mean, since containers round their timestamps."""
+    gaps = np.diff(times)
+    if not len(gaps):
+        return 1.0
+    typical = np.percentile(gaps, 50, method="lower")
+    return float(gaps[np.abs(gaps - typical) <= 0.25 * typical].mean())
+
+
+def pick_frames(times: np.ndarray, sampling: Sampling) -> tuple[np.ndarray, float]:
+    """Chooses at most `MAX_FRAMES` of the frames shown at `times`, which rise from 0.
+
+    Returns:
+      The indices of the kept frames, and the time step between them.
+    """
+    period = frame_period(times)
+    bounds = np.array([sampling.start, math.inf if sampling.end is None else sampling.end])
+    first, stop = np.searchsorted(times, bounds - 0.1 * period)
+    if stop - first < 2:
+        return np.arange(first, stop), period
+    least = max(1, round((sampling.step or 0) / period))
+    if sampling.rule == "authors":
+        stride = max(least, (stop - first) // MAX_FRAMES)
+        return np.arange(first, stop, stride)[:MAX_FRAMES], float(stride * period)
+    kept, step = _even(times[first:stop] - times[first], period, least)
+    return first + kept, step
+
+
+def _even(times: np.ndarray, period: float, least: int) -> tuple[np.ndarray, float]:
+    """The frames on screen at a regular grid of instants that spans the clip."""
+    slots = round(times[-1] / period) + 1
+    finest = max(least, math.ceil(slots / MAX_FRAMES))
+
+    def on_grid(stride: int) -> tuple[np.ndarray, float]:
+        grid = np.arange(0, slots, stride) * period
+        kept = np.searchsorted(times, grid + 0.49 * period, side="right") - 1
+        return kept, float(np.mean(np.abs(times[kept] - grid) > 0.2 * stride * period))
+
+    # Uneven gaps would fake speed variation, so where the rate changes within a clip, take a
+    # coarser step that falls on real frames throughout. If none does, frames are held.
+    for stride in range(finest, finest + 4):
+        kept, off_grid = on_grid(stride)
+        if off_grid <= 0.05 and len(kept) >= 2 * MIN_FRAMES:
+            return kept, stride * period
+    return on_grid(finest)[0], finest * period
