@@ -1,0 +1,1 @@
+"""Frozen Flax NNX encoders that stop at the readout layer."""

@@ -1,0 +1,154 @@
+"""Frozen layers, built from converted weights.
+
+Only the inputs of products are narrowed to 16 bits. Sums, norms and the residual stream stay in
+float32, because the signals are differences of nearly equal features.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+Params = dict[str, Any]  # Nested dictionaries of float32 NumPy arrays.
+HIGHEST = jax.lax.Precision.HIGHEST
+GRID = 16
+
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
+
+
+class Compute(NamedTuple):
+    """The type of products' inputs, and whether cuDNN runs attention."""
+
+    dtype: str = "float32"
+    cudnn: bool = False
+
+
+class Features(NamedTuple):
+    """One layer's output for B frames."""
+
+    tokens: jax.Array  # [B, P, D]: patches, or a convnet's map pooled to a 16x16 grid.
+    full: jax.Array  # [B, ...]: every activation; for a convnet, the map before pooling.
+    cls: jax.Array | None = None  # [B, D]
+
+
+def frozen(array: np.ndarray, dtype: str = "float32") -> nnx.Param:
+    return nnx.Param(jax.device_put(np.asarray(array, jnp.dtype(dtype))))
+
+
+def precision_for(dtype: jnp.dtype) -> jax.lax.Precision | None:
+    """GPUs and TPUs round float32 products unless told not to."""
+    return HIGHEST if dtype == jnp.float32 else None
+
+
+def product(spec: str, a: jax.Array, b: jax.Array) -> jax.Array:
+    """An einsum with inputs of `b`'s type and a float32 result."""
+    precision = precision_for(b.dtype)
+    return jnp.einsum(
+        spec, a.astype(b.dtype), b, precision=precision, preferred_element_type=jnp.float32
+    )
+
+
+def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
+    """`[B, H, W, C]` by `[k, k, C, D]`, padded evenly as in PyTorch, which `SAME` is not."""
+    return jax.lax.conv_general_dilated(
+        x.astype(kernel.dtype),
+        kernel,
+        (stride, stride),
+        [(kernel.shape[0] // 2,) * 2] * 2,
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        precision=precision_for(kernel.dtype),
+    ).astype(jnp.float32)
+
+
+def imagenet_normalise(pixels: jax.Array) -> jax.Array:
+    return (pixels.astype(jnp.float32) / 255 - _IMAGENET_MEAN) / _IMAGENET_STD
+
+
+def max_pool(x: jax.Array) -> jax.Array:
+    return nnx.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1)))
+
+
+def map_features(x: jax.Array) -> Features:
+    """A square `[B, H, H, C]` map, with its overlapping 16x16 cell averages as tokens."""
+    side = x.shape[1]
+    cell, row = np.arange(GRID)[:, None], np.arange(side)
+    inside = (row >= cell * side // GRID) & (row < -(-(cell + 1) * side // GRID))
+    average = jnp.asarray(inside / inside.sum(1, keepdims=True), jnp.float32)
+    tokens = product("bhwc,ih->biwc", x, average)
+    tokens = product("biwc,jw->bijc", tokens, average)
+    return Features(tokens.reshape(len(x), GRID * GRID, -1), x)
+
+
+def read_stages(
+    x: jax.Array,
+    names: Sequence[str],
+    stages: Sequence[Callable[[jax.Array], jax.Array]] | nnx.List,
+    layers: tuple[str, ...],
+) -> dict[str, Features]:
+    """Runs a convnet's stages up to the last of `layers`."""
+    features = {}
+    for place in range(max(map(names.index, layers)) + 1):
+        x = stages[place](x)
+        if names[place] in layers:
+            features[names[place]] = map_features(x)
+    return features
+
+
+class Linear(nnx.Module):
+    def __init__(self, params: Params, dtype: str):
+        self.kernel = frozen(params["kernel"], dtype)
+        self.bias = frozen(params["bias"])
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return product("...i,io->...o", x, self.kernel[...]) + self.bias[...]
+
+
+class Conv(nnx.Module):
+    def __init__(self, kernel: np.ndarray, dtype: str):
+        self.kernel = frozen(kernel, dtype)
+
+    def __call__(self, x: jax.Array, stride: int = 1) -> jax.Array:
+        return convolve(x, self.kernel[...], stride)
+
+
+class Affine(nnx.Module):
+    """A scale and shift per channel: all that a frozen BatchNorm is."""
+
+    def __init__(self, params: Params):
+        self.scale = frozen(params["scale"])
+        self.bias = frozen(params["bias"])
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return x * self.scale[...] + self.bias[...]
+
+
+class LayerNorm(Affine):
+    def __init__(self, params: Params, epsilon: float):
+        super().__init__(params)
+        self.epsilon = epsilon
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        centred = x - x.mean(-1, keepdims=True)
+        variance = jnp.square(centred).mean(-1, keepdims=True)
+        return super().__call__(centred * jax.lax.rsqrt(variance + self.epsilon))
+
+
+class Network(nnx.Module):
+    """An encoder. It runs as far as the deepest layer asked for, and no further."""
+
+    def __call__(
+        self, pixels: jax.Array, layers: tuple[str, ...], slots: jax.Array, noise: bool = False
+    ) -> dict[str, Features]:
+        """Encodes frames.
+
+        Args:
+          pixels: RGB `[B, S, S, 3]` in 0..255, of any type.
+          layers: the layers to read.
+          slots: `[B]`, each frame's place in its own clip, or -1 for padding.
+          noise: whether VOneNet's neuronal noise is on.
+        """
+        raise NotImplementedError

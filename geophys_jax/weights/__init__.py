@@ -1,0 +1,1 @@
+"""Pinned sources, strict conversion and Orbax storage."""

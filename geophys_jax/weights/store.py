@@ -1,0 +1,132 @@
+"""Converted weights on disk: an Orbax checkpoint and a manifest, in a folder per backbone."""
+
+import json
+import logging
+import shutil
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+from flax import traverse_util
+
+from geophys_jax.backbones import registry
+from geophys_jax.backbones.layers import Params
+from geophys_jax.errors import GeoPhysError
+from geophys_jax.weights import convnets, sources, transformers
+from geophys_jax.weights.tensors import Tensors, open_tensors
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+_log = logging.getLogger(__name__)
+
+_CONVERTERS: dict[str, Any] = {
+    "dinov2": transformers.dinov2,
+    "dinov3": transformers.dinov3,
+    "vjepa2": transformers.vjepa2,
+    "cornet": convnets.cornet_s,
+    "resnet50": convnets.resnet50,
+}
+
+
+def convert(name: str, tensors: Tensors) -> Params:
+    """Our parameters for checkpoint `name`. A missing, extra or misshapen tensor is an error."""
+    config, converter = registry.get(name).vit, _CONVERTERS[name.split("-")[0]]
+    params = converter(tensors, config) if config else converter(tensors)
+    if faults := tensors.faults():
+        by_kind: dict[str, list[str]] = {}
+        for fault in faults:
+            by_kind.setdefault(fault.split(":")[0], []).append(fault)
+        shown = "\n  ".join(fault for kind in by_kind.values() for fault in kind[:4])
+        raise GeoPhysError(f"These are not {name} weights: {len(faults)} fault(s).\n  {shown}")
+    return params
+
+
+def port(name: str, weights_dir: Path, source: str | None = None, *, replace: bool = True) -> Path:
+    """Fetches, converts and stores checkpoint `name`. Returns its folder."""
+    folder, scratch = weights_dir / name, weights_dir / f".{name}.partial"
+    weights_dir.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(weights_dir / f".{name}.lock"):
+        if (folder / _MANIFEST).exists() and not replace:  # Another job got there first.
+            return folder
+        if folder.exists() and not _is_ours(folder):
+            raise GeoPhysError(f"{folder} holds other files. Choose another weights folder.")
+        _log.info("Converting the %s weights into %s. This happens once.", name, folder)
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            path, origin = sources.fetch(name, source, scratch)
+            _save(convert(name, open_tensors(path)), origin, scratch / "new")
+            if folder.exists():
+                folder.rename(scratch / "old")
+            (scratch / "new").rename(folder)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    return folder
+
+
+def load(name: str, parts: Sequence[str], weights_dir: Path) -> tuple[Params, dict[str, str]]:
+    """Reads only `parts` of a checkpoint, porting it first if need be.
+
+    Returns:
+      The parameters as NumPy arrays, and the `source` and `sha256` of the published file.
+    """
+    folder = weights_dir / name
+    if not (folder / _MANIFEST).exists():
+        port(name, weights_dir, replace=False)
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise GeoPhysError(f"{folder} was written by a newer geophys_jax. Please upgrade.")
+        params = _restore(folder, {part: manifest["checksums"][part] for part in parts})
+        return params, {key: manifest[key] for key in ("source", "sha256")}
+    except GeoPhysError:
+        raise
+    except Exception as error:  # Orbax and TensorStore raise many kinds for damaged files.
+        raise GeoPhysError(
+            f"The {name} weights in {folder} are damaged ({type(error).__name__}). Convert them "
+            f"again: geophys-port-weights --backbone={name} --weights_dir={weights_dir}"
+        ) from error
+
+
+def _is_ours(folder: Path) -> bool:
+    return {path.name for path in folder.iterdir()} <= {_MANIFEST, "params"}
+
+
+def _checksum(array: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).data)
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    # Weights hardly compress, and a small write buffer keeps the peak of memory down.
+    return ocp.Checkpointer(
+        ocp.PyTreeCheckpointHandler(use_compression=False, save_concurrent_gb=1)
+    )
+
+
+def _save(params: Params, origin: sources.Source, folder: Path) -> None:
+    folder.mkdir()
+    _checkpointer().save(folder / "params", params)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "source": origin.location,
+        "sha256": origin.sha256,
+        "checksums": jax.tree.map(_checksum, params),
+    }
+    (folder / _MANIFEST).write_text(json.dumps(manifest, indent=1))
+
+
+def _restore(folder: Path, checksums: Params) -> Params:
+    # As NumPy arrays, so that a checkpoint opens on any hardware.
+    as_numpy = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), checksums)
+    wanted = jax.tree.map(lambda _: np.zeros(()), checksums)
+    request = ocp.args.PyTreeRestore(wanted, restore_args=as_numpy, partial_restore=True)
+    params = _checkpointer().restore(folder / "params", args=request)
+    found = traverse_util.flatten_dict(jax.tree.map(_checksum, params))
+    if found != traverse_util.flatten_dict(checksums):
+        raise OSError("checksum mismatch")
+    return params
