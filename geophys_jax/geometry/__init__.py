@@ -1,0 +1,1 @@
+"""Pure masked JAX functions of a path. No I/O."""

@@ -1,0 +1,70 @@
+"""Speed, turn and bend along a path. Every signal, pooled or per token, starts from these."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from geophys_jax.geometry import masked
+
+HISTORY = 3
+_ROUNDING = 1e-6  # A direction shorter than this share of a feature is float32 noise.
+
+
+class Kinematics(NamedTuple):
+    """For steps v[t] = z[t + 1] - z[t]."""
+
+    speed: jax.Array  # [..., T - 1]: |v[t]|
+    turn: jax.Array  # [..., T - 2]: radians from v[t] to v[t + 1]; meaningless at a zero step.
+    bend: jax.Array  # [..., T - 2]: |v[t + 1] - v[t]|
+
+
+class Masks(NamedTuple):
+    """Where each curve of `Kinematics` counts."""
+
+    speed: jax.Array
+    turn: jax.Array
+    bend: jax.Array
+
+
+def kinematics(z: jax.Array) -> Kinematics:
+    """Of the path `z`, `[..., T, D]`."""
+    steps = jnp.diff(z, axis=-2)
+    speed = masked.norm(steps)
+    heading = steps * masked.divide(jnp.ones_like(speed), speed)[..., None]
+    before, after = heading[..., :-1, :], heading[..., 1:, :]
+    # Unlike arccos, this is accurate and differentiable near 0 and pi.
+    apart, together = masked.norm(after - before), masked.norm(after + before)
+    turn = 2 * jnp.arctan2(apart, jnp.where(apart + together == 0, 1, together))
+    return Kinematics(speed, turn, masked.norm(jnp.diff(steps, axis=-2)))
+
+
+def masks(speed: jax.Array, frames: jax.Array) -> Masks:
+    """A repeated frame is a step of speed 0, and has no angle. `frames` is `[..., T]`."""
+    steps = masked.runs(frames, 2)
+    return Masks(steps, masked.runs(steps & (speed != 0), 2), masked.runs(steps, 2))
+
+
+def residual(z: jax.Array, history: int = HISTORY) -> jax.Array:
+    """How far each point lies from the linear span of the `history` points before it.
+
+    Args:
+      z: `[..., T, D]`.
+      history: how many points span the prediction.
+
+    Returns:
+      `[..., T - history]`.
+    """
+    count = max(z.shape[-2] - history, 0)
+    steps = jnp.diff(z, axis=-2)
+    # The last point and the steps that led to it have the same span as the points, but are far
+    # from parallel. The next step then stands in for the next point.
+    last = z[..., history - 1 : history - 1 + count, :]
+    vectors = [last, *(steps[..., i : i + count, :] for i in range(history))]
+    floor = _ROUNDING**2 * jnp.sum(last * last, axis=-1)
+    while len(vectors) > 1:  # Gram-Schmidt, in which a still stretch adds no direction.
+        axis, *rest = vectors
+        square = jnp.sum(axis * axis, axis=-1)
+        square = jnp.where(square > floor, square, 0)
+        vectors = [v - axis * masked.divide(jnp.sum(v * axis, -1), square)[..., None] for v in rest]
+    return masked.norm(vectors[0])

@@ -1,0 +1,89 @@
+"""The five signals of the paper, and the per-frame curves behind them."""
+
+import functools
+from collections.abc import Callable
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from geophys_jax.errors import GeoPhysError
+from geophys_jax.geometry import masked
+from geophys_jax.geometry.kinematics import HISTORY, Kinematics, Masks, kinematics, masks, residual
+
+# Each takes the curves, their masks, and the value to give where nothing counts.
+STEP_SIGNALS: dict[str, Callable[[Kinematics, Masks, float], jax.Array]] = {
+    "speed_variation": lambda k, m, empty: masked.std(k.speed, m.speed, empty),
+    "curvature": lambda k, m, empty: masked.mean(k.turn, m.turn, empty),
+    "angle_consistency": lambda k, m, empty: masked.std(k.turn, m.turn, empty),
+    "acceleration": lambda k, m, empty: masked.mean(k.bend**2, m.bend, empty),
+}
+FIVE = (*STEP_SIGNALS, "prediction_residual")
+
+
+def mean_residual(z: jax.Array, mask: jax.Array, history: int = HISTORY) -> jax.Array:
+    return masked.mean(residual(z, history), masked.runs(mask, history + 1))
+
+
+@functools.partial(jax.jit, static_argnames="history")
+def signals(
+    z: ArrayLike, mask: ArrayLike | None = None, *, history: int = HISTORY
+) -> dict[str, jax.Array]:
+    """The five signals of each path. Larger is less plausible; a frozen path gives zeros.
+
+    Args:
+      z: features, `[..., T, D]`.
+      mask: `[..., T]`, true for real frames. What masked frames hold has no effect.
+      history: how many frames the prediction residual looks back.
+
+    Returns:
+      `speed_variation`, `curvature`, `angle_consistency`, `acceleration` and
+      `prediction_residual`, each float32 `[...]`.
+    """
+    z, mask = _checked(z, mask, history)
+    k = kinematics(z)
+    values = {name: signal(k, masks(k.speed, mask), 0.0) for name, signal in STEP_SIGNALS.items()}
+    return {**values, "prediction_residual": mean_residual(z, mask, history)}
+
+
+@functools.partial(jax.jit, static_argnames="history")
+def curves(
+    z: ArrayLike, mask: ArrayLike | None = None, *, history: int = HISTORY
+) -> dict[str, jax.Array]:
+    """What happens at each frame. The arguments are those of `signals`.
+
+    Returns:
+      Each `[..., T]`, NaN where undefined: the `speed` of the step into the frame, the `turn`
+      and `acceleration` at it, and its `residual` against the frames before it.
+    """
+    z, mask = _checked(z, mask, history)
+    k = kinematics(z)
+    m = masks(k.speed, mask)
+
+    def on_frames(values: jax.Array, valid: jax.Array, first: int) -> jax.Array:
+        blank = jnp.full(mask.shape, jnp.nan, jnp.float32)
+        return blank.at[..., first : first + values.shape[-1]].set(
+            jnp.where(valid, values, jnp.nan)
+        )
+
+    return {
+        "speed": on_frames(k.speed, m.speed, 1),
+        "turn": on_frames(k.turn, m.turn, 1),
+        "acceleration": on_frames(k.bend**2, m.bend, 1),
+        "residual": on_frames(residual(z, history), masked.runs(mask, history + 1), history),
+    }
+
+
+def _checked(z: ArrayLike, mask: ArrayLike | None, history: int) -> tuple[jax.Array, jax.Array]:
+    z = jnp.asarray(z, jnp.float32)
+    if z.ndim < 2:
+        raise GeoPhysError(f"Features must be [..., T, D], not {list(z.shape)}.")
+    if history < 1:
+        raise GeoPhysError(f"history must be at least 1, not {history}.")
+    mask = jnp.ones(z.shape[-2], bool) if mask is None else jnp.asarray(mask, bool)
+    if not mask.ndim or mask.shape != z.shape[-1 - mask.ndim : -1]:
+        raise GeoPhysError(f"A mask of {list(mask.shape)} does not fit {list(z.shape)} features.")
+    mask = jnp.broadcast_to(mask, z.shape[:-1])
+    chex.assert_equal_shape_prefix([z, mask], mask.ndim)
+    return jnp.where(mask[..., None], z, 0), mask
