@@ -1,0 +1,1 @@
+"""Videos to measurements: batching, devices and the cache."""

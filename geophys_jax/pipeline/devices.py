@@ -1,0 +1,40 @@
+"""What suits the device at hand: the type of products, and how many frames go in a call."""
+
+import jax
+from numpy._core._multiarray_umath import __cpu_features__
+
+from geophys_jax.backbones.layers import Compute
+from geophys_jax.backbones.registry import Backbone
+from geophys_jax.errors import GeoPhysError, check_choice
+
+PRECISIONS = ("auto", "float32", "bfloat16", "float16")
+
+
+def device() -> jax.Device:
+    return jax.local_devices()[0]
+
+
+def choose_compute(precision: str, backbone: Backbone) -> Compute:
+    """`auto` is 16 bits only where the hardware has them, and the finer kind where it has both."""
+    check_choice("precision", precision, PRECISIONS)
+    platform = device().platform
+    if precision == "auto":
+        if platform == "cpu":  # XLA has fast bfloat16 matrix products there, but no convolutions.
+            fast = backbone.vit is not None and __cpu_features__.get("AVX512BF16")
+            precision = "bfloat16" if fast else "float32"
+        else:
+            precision = "float16" if platform == "gpu" else "bfloat16"
+    nvidia = platform == "gpu" and "cuda" in device().client.platform_version
+    cudnn = nvidia and precision != "float32" and float(device().compute_capability) >= 8
+    return Compute(precision, cudnn)
+
+
+def choose_chunk_size(given: int | None, backbone: Backbone) -> int:
+    if given is not None:
+        if not 1 <= given <= 1024:
+            raise GeoPhysError(f"The chunk size must be from 1 to 1024 frames, not {given}.")
+        return given
+    if device().platform != "cpu":
+        return 60
+    # A transformer's activations stay in the CPU's cache only for a frame or two.
+    return 2 if backbone.vit else 6

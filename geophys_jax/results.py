@@ -1,0 +1,65 @@
+"""What the Python interface returns."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from geophys_jax.video.clips import ClipInfo
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class VideoScore:
+    """One video's result.
+
+    Attributes:
+      video: its path, or `<frames N>` for the N-th input if that was in memory.
+      status: `ok`, or a word for why it could not be scored.
+      score: higher is less plausible. NaN unless the status is `ok`.
+      detail: the reason for a failure, in a sentence.
+      measurements: each member's value, in the preset's order.
+      signals: the five signals, if the preset reads one pooled path.
+      curves: that path's `speed`, `turn`, `acceleration` and `residual` at each kept frame.
+      info: which frames were kept, the frame rate and the amount of motion.
+      fingerprint: a hash of its features, which breaks ties without a name or a place.
+    """
+
+    video: str
+    status: str
+    score: float = math.nan
+    detail: str = ""
+    measurements: dict[str, float] = dataclasses.field(default_factory=dict, repr=False)
+    signals: dict[str, float] = dataclasses.field(default_factory=dict, repr=False)
+    curves: dict[str, np.ndarray] = dataclasses.field(default_factory=dict, repr=False)
+    info: ClipInfo | None = dataclasses.field(default=None, repr=False)
+    fingerprint: str = dataclasses.field(default="", repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def motion(self) -> float:
+        """The share of the picture that moves, 0 to 1."""
+        return self.info.motion if self.info else math.nan
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array(list(self.measurements.values()))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Comparison:
+    """The verdict on a pair.
+
+    Attributes:
+      implausible: 0 for the first video, 1 for the second, None for a tie.
+      margin: the difference between the scores over their sum, 0 to 1.
+      confidence: that difference in units of a typical one, or None if the preset has no scales.
+      scores: the two videos' results.
+    """
+
+    implausible: int | None
+    margin: float
+    confidence: float | None
+    scores: tuple[VideoScore, VideoScore]

@@ -1,0 +1,144 @@
+"""The Python interface."""
+
+import dataclasses
+import hashlib
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import tqdm
+
+from geophys_jax import files, inputs, selection
+from geophys_jax.decision import pairs, recipes
+from geophys_jax.decision.presets import Preset
+from geophys_jax.errors import GeoPhysError, VideoError
+from geophys_jax.files import PathLike
+from geophys_jax.pipeline import measuring
+from geophys_jax.pipeline.trajectories import Pipeline, Trajectory
+from geophys_jax.results import Comparison, VideoScore
+from geophys_jax.video.clips import Video
+from geophys_jax.video.sampling import Sampling
+
+
+class Scorer:
+    """Keeps weights and compiled code warm between calls.
+
+    A video is a path to a file or a folder of numbered frames, an RGB `[T, H, W, 3]` array from
+    NumPy, JAX or PyTorch (uint8, or floats in 0..1), or a list of PIL images.
+    """
+
+    def __init__(
+        self,
+        preset: Preset | PathLike | None = None,
+        *,
+        backbone: str | None = None,
+        layer: str | int | None = None,
+        dataset: str | None = None,
+        precision: str = "auto",
+        weights_dir: PathLike | None = None,
+        cache_dir: PathLike | None = None,
+        cache: bool = True,
+        chunk_size: int | None = None,
+        start: float = 0.0,
+        end: float | None = None,
+        fps: float | None = None,
+        progress: bool = False,
+    ):
+        """Loads the weights, downloading them on first use.
+
+        Args:
+          preset: `default`, `paper`, or a JSON file of ours or of the GeoPhys authors.
+          backbone: in place of `preset`, the paper's recipe on this backbone alone.
+          layer: in place of that backbone's usual layer.
+          dataset: `likephys` or `intphys2`, where a preset differs between them.
+          precision: `auto`, `float32`, `bfloat16` or `float16`.
+          weights_dir: where converted weights are kept. The default is in the user's cache.
+          cache_dir: where the trajectories of files are kept. Likewise.
+          cache: whether to use `cache_dir` at all.
+          chunk_size: frames per call of an encoder. Fewer need less device memory.
+          start: seconds to leave out at the beginning of each video.
+          end: seconds at which to stop reading each video.
+          fps: the frame rate of arrays and frame folders, which a time range needs.
+          progress: whether to show a progress bar.
+        """
+        self.preset = recipes.resolve(preset, backbone, layer, dataset)
+        end, fps = (None if value is None else float(value) for value in (end, fps))
+        self.sampling = Sampling(self.preset.sampling, float(start), end, fps=fps)
+        self.progress = progress
+        self.pipeline = Pipeline(
+            self.preset.readouts,
+            weights_dir=files.user_folder(weights_dir, "weights"),
+            cache_dir=files.user_folder(cache_dir, "cache") if cache else None,
+            precision=precision,
+            chunk_size=chunk_size,
+        )
+
+    def score(self, videos: Any) -> list[VideoScore]:
+        """A result for each video, in order. One that cannot be read has a `status` saying why."""
+        listed = inputs.as_videos(videos)
+        return list(self.results(listed, self.trajectories(listed)))
+
+    def compare(self, first: Any, second: Any) -> Comparison:
+        """Says which of two videos is the implausible one. Raises if either cannot be scored."""
+        a, b = self.score([inputs.as_video(first), inputs.as_video(second)])
+        for result in (a, b):
+            if not result.ok:
+                raise VideoError(result.status, f"{result.video}: {result.detail}")
+        verdicts = pairs.decide(a.values[None], b.values[None], self.preset)
+        lean, confidence = verdicts.lean[0], float(verdicts.confidence[0])
+        return Comparison(
+            implausible=None if lean == 0 else int(lean > 0),
+            margin=float(verdicts.margin[0]),
+            confidence=None if math.isnan(confidence) else confidence,
+            scores=(a, b),
+        )
+
+    def best_of(self, candidates: Any, **options: Any) -> selection.Selection:
+        """Picks the most plausible candidate. Raises if none can be scored."""
+        scores = self.score(candidates)
+        if not any(score.ok for score in scores):
+            causes = "; ".join(f"{score.video}: {score.detail}" for score in scores[:3])
+            raise GeoPhysError(f"No candidate could be scored. {causes}")
+        return selection.select(scores, self.preset, **options)
+
+    def trajectories(
+        self, videos: Sequence[Video], steps: Sequence[float | None] | None = None
+    ) -> Iterator[Trajectory | VideoError]:
+        """Encodes videos. `steps` may give each a time step in seconds; see `Sampling.step`."""
+        wanted = [None] * len(videos) if steps is None else steps
+        samplings = [dataclasses.replace(self.sampling, step=step) for step in wanted]
+        outcomes = self.pipeline.run(videos, samplings)
+        if not self.progress:
+            return outcomes
+        return iter(tqdm.tqdm(outcomes, total=len(videos), unit="video", smoothing=0.1))
+
+    def results(
+        self, videos: Sequence[Video], outcomes: Iterable[Trajectory | VideoError]
+    ) -> Iterator[VideoScore]:
+        """Measures the outcomes of `trajectories`."""
+        names = self.preset.member_names
+        labelled = zip(map(inputs.label, videos, itertools.count()), outcomes, strict=True)
+        while batch := list(itertools.islice(labelled, measuring.BATCH)):
+            good = [outcome for _, outcome in batch if isinstance(outcome, Trajectory)]
+            measured = iter(measuring.measure_batch(good, self.preset.members))
+            for label, outcome in batch:
+                if isinstance(outcome, VideoError):
+                    yield VideoScore(label, outcome.status, detail=str(outcome))
+                    continue
+                values, signals, curves = next(measured)
+                if math.isnan(score := self.preset.score(values)):
+                    detail = "the clip is too short or still for any of the preset's measurements"
+                    yield VideoScore(label, "unmeasurable", detail=detail, info=outcome.info)
+                    continue
+                features = outcome.arrays[self.pipeline.readouts[0]]
+                yield VideoScore(
+                    label,
+                    "ok",
+                    score,
+                    measurements=dict(zip(names, values.tolist(), strict=True)),
+                    signals=signals,
+                    curves=curves,
+                    info=outcome.info,
+                    fingerprint=hashlib.sha256(features.tobytes()).hexdigest(),
+                )
