@@ -1,0 +1,1 @@
+"""Commands. The only place with flags."""

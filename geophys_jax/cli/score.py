@@ -1,0 +1,46 @@
+"""Scores videos. A higher score is less plausible.
+
+Usage:    geophys-score PATH... [flags]
+Example:  geophys-score clip.mp4 more_clips/ --backbone=dinov2-large --out=results
+
+A PATH is a video, a folder of numbered frames, or a folder to search for both.
+Writes scores.csv, with a row for each video, and summary.json.
+Exit status: 0 if all were scored, 2 if some were not, 1 if none was.
+"""
+
+from collections.abc import Sequence
+
+from absl import flags
+
+from geophys_jax.cli import command, scoring
+from geophys_jax.errors import GeoPhysError
+
+
+def _main(values: flags.FlagValues, paths: list[str]) -> int:
+    if not paths:
+        raise GeoPhysError("Give at least one video or folder. See --help.")
+    out = command.out_folder(values, "score")
+    from geophys_jax.report import outputs, terminal
+    from geophys_jax.video import folders
+
+    videos = folders.find_videos(paths)
+    scorer = scoring.make_scorer(values)
+    results = scorer.score(videos)
+
+    scored = sorted((r for r in results if r.ok), key=lambda result: -result.score)
+    terminal.show([{"video": r.video, "score": r.score, "motion": r.motion} for r in scored])
+    terminal.show_failures(results)
+    failed = len(results) - len(scored)
+    print(f"\n{len(scored)} of {len(results)} scored. A higher score is less plausible.")
+    rows = [
+        {"video": r.video, "status": r.status, "score": r.score, "detail": r.detail}
+        | outputs.video_columns(r)
+        for r in results
+    ]
+    summary = {"videos": len(results), "scored": len(scored), "failed": failed}
+    status = command.exit_status(failed, len(results))
+    return scoring.finish(out, scorer, {"scores.csv": rows}, summary, status)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return command.run(_main, scoring.define, __doc__, argv)
