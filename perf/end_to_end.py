@@ -1,0 +1,120 @@
+"""Times us beside baselines A and B, from video files to scores, at DINOv2-large block 12.
+
+    python -m perf.end_to_end                  # random weights and generated clips
+    python -m perf.end_to_end --real_weights a.mp4 b.mp4
+
+Each contender runs in a process of its own, so that its peak memory is its own. Times are after
+one warm-up video, with the trajectory cache off.
+"""
+
+import argparse
+import multiprocessing
+import re
+import statistics
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import tabulate
+
+BACKBONE = "dinov2-large"
+
+
+def prepare(scratch: Path, real_weights: bool) -> tuple[Path, bool]:
+    """Puts the same weights in both formats. Returns transformers' copy, and if a GPU is there."""
+    from geophys_jax.weights import sources, store
+    from perf.pytorch import DEVICE, torch, transformers
+
+    folder = scratch / "model"
+    if real_weights:
+        source = sources.SOURCES[BACKBONE]
+        model = transformers.Dinov2Model.from_pretrained(source.location, revision=source.revision)
+    else:
+        torch.manual_seed(0)
+        sizes = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
+        model = transformers.Dinov2Model(transformers.Dinov2Config(image_size=518, **sizes))
+    model.save_pretrained(folder)
+    store.port(BACKBONE, scratch / "weights", str(folder))
+    return folder, DEVICE == "cuda"
+
+
+def generate(scratch: Path, count: int) -> list[Path]:
+    from perf import synthetic
+
+    return synthetic.write_clips(scratch, count)
+
+
+def time_contender(name: str, model_dir: Path, clips: list[Path], args: argparse.Namespace) -> dict:
+    if name == "ours":
+        import geophys_jax as gp
+
+        weights = model_dir.parent / "weights"
+        scorer = gp.Scorer(
+            backbone=BACKBONE, weights_dir=weights, cache=False, precision=args.precision
+        )
+        setting = scorer.pipeline.backbones[BACKBONE]["precision"]
+
+        def score(paths: list[Path]) -> list[float]:
+            return [result.score for result in scorer.score(paths)]
+    else:
+        from perf import baselines
+
+        if name == "A":
+            score, setting = baselines.authors_recipe(model_dir), "the authors' recipe"
+        else:
+            score, setting = baselines.tuned_pytorch(
+                model_dir, clips[0], try_compiling=not args.no_compile
+            )
+    score(clips[:1])
+    times = []
+    for _ in range(args.repeats):
+        start = time.perf_counter()
+        scores = score(clips)
+        times.append((time.perf_counter() - start) / len(clips))
+    # Not ru_maxrss, which a child inherits from its parent.
+    status = Path("/proc/self/status")
+    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return {
+        "": name,
+        "setting": setting,
+        "ms a video": 1000 * statistics.median(times),
+        "host GB": peak and int(peak[1]) * 1024 / 1e9,
+        "first score": scores[0],
+    }
+
+
+def in_own_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("videos", nargs="*", type=Path, help="in place of generated clips")
+    parser.add_argument("--real_weights", action="store_true")
+    parser.add_argument("--clips", type=int, help="default: 2 on a CPU, 128 on a GPU")
+    parser.add_argument("--repeats", type=int, help="default: 1 on a CPU, 3 on a GPU")
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--no_compile", action="store_true", help="do not try torch.compile for B")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        model_dir, gpu = in_own_process(prepare, Path(name), args.real_weights)
+        count, args.repeats = args.clips or (128 if gpu else 2), args.repeats or (3 if gpu else 1)
+        distinct = args.videos or in_own_process(generate, Path(name), min(count, 8))
+        clips = [distinct[i % len(distinct)] for i in range(max(count, len(distinct)))]
+        rows = [
+            in_own_process(
+                time_contender, who, model_dir, clips[: 16 if who == "A" else None], args
+            )
+            for who in ("ours", "B", "A")
+        ]
+    for row in rows:
+        row["our speed-up"] = row["ms a video"] / rows[0]["ms a video"]
+    print(tabulate.tabulate(rows, headers="keys", floatfmt=".5g"))
+
+
+if __name__ == "__main__":
+    main()
