@@ -4,19 +4,22 @@ import dataclasses
 import hashlib
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import jax
 import tqdm
 
-from geophys_jax import files, inputs, selection
+from geophys_jax import files, inputs, selection, verifier
 from geophys_jax.decision import pairs, recipes
 from geophys_jax.decision.presets import Preset
 from geophys_jax.errors import GeoPhysError, VideoError
 from geophys_jax.files import PathLike
-from geophys_jax.pipeline import measuring
+from geophys_jax.pipeline import guidance, measuring
+from geophys_jax.pipeline.growing import GrowingTrajectory
 from geophys_jax.pipeline.trajectories import Pipeline, Trajectory
 from geophys_jax.results import Comparison, VideoScore
+from geophys_jax.video import arrays
 from geophys_jax.video.clips import Video
 from geophys_jax.video.sampling import Sampling
 
@@ -94,13 +97,40 @@ class Scorer:
             scores=(a, b),
         )
 
-    def best_of(self, candidates: Any, **options: Any) -> selection.Selection:
-        """Picks the most plausible candidate. Raises if none can be scored."""
-        scores = self.score(candidates)
-        if not any(score.ok for score in scores):
-            causes = "; ".join(f"{score.video}: {score.detail}" for score in scores[:3])
-            raise GeoPhysError(f"No candidate could be scored. {causes}")
-        return selection.select(scores, self.preset, **options)
+    def best_of(self, candidates: Any, *, scores: Any = None, **rules: Any) -> selection.Selection:
+        """Picks the most plausible candidate. Raises if none can be scored.
+
+        Args:
+          candidates: the videos. They are compared at one time step.
+          scores: your own score for each, to be fused with ours by rank. Needs `better`.
+          **rules: `guard`, `agreement`, `better` and `scores_weight`; see `selection.Rules`.
+        """
+        videos, options = inputs.as_videos(candidates), selection.Rules(**rules)
+        outside = options.oriented(scores, len(videos))
+        (ranked,) = verifier.rank_pools(self, [videos], options, [outside])
+        if not ranked.ranking:
+            causes = "; ".join(f"{score.video}: {score.detail}" for score in ranked.scores[:3])
+            raise GeoPhysError(f"No candidate could be scored. {causes or 'None was given.'}")
+        return ranked
+
+    def running(self, total_frames: int) -> Callable[[Any], VideoScore]:
+        """A function that takes a video's next frames, and returns the score of all so far.
+
+        Args:
+          total_frames: how long the video will be, which sets the time step.
+        """
+        growing = GrowingTrajectory(self.pipeline, self.sampling, total_frames)
+
+        def feed(frames: Any) -> VideoScore:
+            chunk = arrays.as_frames(frames)
+            (result,) = self.results([chunk], [growing.extend(chunk)])
+            return result
+
+        return feed
+
+    def differentiable(self) -> Callable[[jax.Array], jax.Array]:
+        """A JAX function from frames, `[T, H, W, 3]` in 0..1, to their score."""
+        return guidance.score_function(self.pipeline, self.preset, self.sampling)
 
     def trajectories(
         self, videos: Sequence[Video], steps: Sequence[float | None] | None = None

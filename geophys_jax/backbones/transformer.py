@@ -1,6 +1,7 @@
 """The pre-norm transformer block that DINOv2, DINOv3 and V-JEPA 2 share."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator
 
 import jax
@@ -63,7 +64,8 @@ def attend(
     else:  # A whole clip's score matrices would take gigabytes.
 
         def in_blocks(qkv: tuple[jax.Array, ...]) -> jax.Array:
-            return jax.lax.map(lambda row: one_head(row, *qkv[1:]), qkv[0], batch_size=_QUERY_BLOCK)
+            blocks = qkv[0].reshape(-1, math.gcd(count, _QUERY_BLOCK), size)
+            return jax.lax.map(lambda block: one_head(block, *qkv[1:]), blocks)
 
         mixed = jax.lax.map(in_blocks, (q, k, v))
     return mixed.reshape(batch, heads, count, size).transpose(0, 2, 1, 3)

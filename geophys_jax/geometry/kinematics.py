@@ -30,7 +30,9 @@ class Masks(NamedTuple):
 def kinematics(z: jax.Array) -> Kinematics:
     """Of the path `z`, `[..., T, D]`."""
     steps = jnp.diff(z, axis=-2)
-    speed = masked.norm(steps)
+    # Compared, because a fused multiply-add can leave rounding in the difference of equal points.
+    repeated = jnp.all(z[..., 1:, :] == z[..., :-1, :], axis=-1)
+    speed = jnp.where(repeated, 0, masked.norm(steps))
     heading = steps * masked.divide(jnp.ones_like(speed), speed)[..., None]
     before, after = heading[..., :-1, :], heading[..., 1:, :]
     # Unlike arccos, this is accurate and differentiable near 0 and pi.

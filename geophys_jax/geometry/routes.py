@@ -29,16 +29,13 @@ def unpack_kinematics(packed: jax.Array) -> Kinematics:
 
 
 def step_products(z: jax.Array) -> jax.Array:
-    """`[T, ...]` to the `[T, T]` inner products of the first point and the steps."""
-    z = z.reshape(len(z), -1)
+    """`[T, D]` to the `[T, T]` inner products of the first point and the steps."""
     vectors = jnp.concatenate([z[:1], jnp.diff(z, axis=0)])
     return jnp.matmul(vectors, vectors.T, precision=jax.lax.Precision.HIGHEST)
 
 
 def path_from_products(products: np.ndarray) -> np.ndarray:
     """A `[T, T]` path with the same lengths and angles as the one behind `step_products`."""
-    if not np.isfinite(products).all():
-        return products
     lengths = np.sqrt(np.diag(products).astype(np.float64))
     divisor = np.where(lengths > 0, lengths, 1)
     values, axes = np.linalg.eigh(products / np.outer(divisor, divisor))

@@ -12,6 +12,7 @@ from flax import nnx
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Features, Network
 from geophys_jax.backbones.readouts import Readout
+from geophys_jax.errors import VideoError
 from geophys_jax.geometry import routes
 from geophys_jax.video.sampling import MAX_FRAMES
 
@@ -28,12 +29,18 @@ class Encoder:
         self.view, self.noise = readouts[0].view, readouts[0].noise
         self.frames_per_step = registry.get(readouts[0].backbone).frames_per_step
         # Split once: flattening a module on every call would cost more than a small chunk does.
-        self.graph, state = nnx.split(network)
+        self._graph, state = nnx.split(network)
         self.weights, self._tree = jax.tree.flatten(state)
 
-    def encode(self, pixels: np.ndarray | jax.Array, slots: np.ndarray) -> Outputs:
-        """Starts the network on a chunk. The arguments are those of `Network.__call__`."""
-        return _encode(self.weights, pixels, slots, self.graph, self._tree, self.readouts)
+    def encode(
+        self,
+        pixels: np.ndarray | jax.Array,
+        slots: np.ndarray | jax.Array,
+        weights: list[jax.Array] | None = None,
+    ) -> Outputs:
+        """Starts the network on a chunk; see `Network.__call__`. A trace passes its `weights`."""
+        weights = weights or self.weights
+        return _encode(weights, pixels, slots, self._graph, self._tree, self.readouts)
 
     def reduce(self, outputs: Outputs, rows: np.ndarray) -> dict[Readout, jax.Array]:
         """Starts reducing a clip whose frame t is row `rows[t]` of `outputs`."""
@@ -43,6 +50,8 @@ class Encoder:
 def to_host(readout: Readout, reduced: jax.Array, length: int) -> np.ndarray:
     """Waits for a result of `Encoder.reduce`, and returns its route's array without padding."""
     array = np.asarray(reduced)[:length]
+    if not np.isfinite(array).all():
+        raise VideoError("non_finite", f"{readout.backbone} overflowed; try float32 precision")
     return routes.path_from_products(array[:, :length]) if readout.route == "flat" else array
 
 
@@ -75,15 +84,16 @@ def _encode(
 def _reduce(
     outputs: Outputs, rows: jax.Array, readouts: tuple[Readout, ...]
 ) -> dict[Readout, jax.Array]:
-    reduced = {}
-    for readout in readouts:
-        x = outputs[_source(readout)][rows]
-        if readout.route == "flat":
-            x = routes.step_products(x)
-        elif readout.route not in routes.POOLED:
-            x = routes.token_kinematics(x, l2=readout.route == "tokens_l2")
-        reduced[readout] = x
-    return reduced
+    reduced = {readout: reduce_route(outputs, rows, readout) for readout in readouts}
+    return {r: routes.step_products(x) if r.route == "flat" else x for r, x in reduced.items()}
+
+
+def reduce_route(outputs: Outputs, rows: np.ndarray | jax.Array, readout: Readout) -> jax.Array:
+    """A readout's array for the frames in `rows`. A flat path still has all its coordinates."""
+    x = outputs[_source(readout)][rows]
+    if readout.route in routes.POOLED:
+        return x.reshape(len(x), -1)
+    return routes.token_kinematics(x, l2=readout.route == "tokens_l2")
 
 
 @jax.jit

@@ -177,12 +177,12 @@ class Pipeline:
         assert job.info is not None
         for track in job.tracks:
             track.start_reducing()
-            for readout, array in track.result().items():
-                if not np.isfinite(array).all():
-                    return VideoError(
-                        "non_finite", f"{readout.backbone} overflowed; try float32 precision"
-                    )
-                job.arrays[readout] = array
-                if self._cache is not None and job.entries:
+            try:
+                arrays = track.result()
+            except VideoError as error:
+                return error
+            job.arrays.update(arrays)
+            if self._cache is not None and job.entries:
+                for readout, array in arrays.items():
                     self._cache.write(job.entries[readout], job.info, array)
         return Trajectory(job.info, job.arrays)

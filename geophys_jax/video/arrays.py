@@ -28,7 +28,7 @@ def as_frames(video: Any) -> Frames:
     """Checks a video's layout and type. Pixels are not copied, nor moved off an accelerator."""
     if is_array(video):
         frames = _from_any_library(video)
-        _check(frames.shape, frames.dtype)
+        check_layout(frames.shape, frames.dtype)
         return frames
     if not isinstance(video, Sequence) or not all(map(is_frame, video)):
         raise GeoPhysError(
@@ -37,7 +37,7 @@ def as_frames(video: Any) -> Frames:
         )
     listed = [_from_image(f) if isinstance(f, Image.Image) else _from_any_library(f) for f in video]
     for frame in listed:
-        _check((len(listed), *frame.shape), frame.dtype)
+        check_layout((len(listed), *frame.shape), frame.dtype)
     if len({(frame.shape, frame.dtype) for frame in listed}) > 1:
         raise GeoPhysError("The frames of one video must all have the same size and type.")
     return jnp.stack(listed) if listed and isinstance(listed[0], jax.Array) else listed
@@ -75,7 +75,7 @@ def _from_any_library(array: Any) -> Any:
     return np.asarray(array)
 
 
-def _check(shape: tuple[int, ...], dtype: Any) -> None:
+def check_layout(shape: tuple[int, ...], dtype: Any) -> None:
     if len(shape) != 4 or shape[-1] != 3 or min(shape[1:3]) <= 3:
         hint = ""
         if len(shape) == 4 and shape[1] == 3:

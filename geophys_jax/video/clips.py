@@ -27,14 +27,16 @@ class ClipInfo:
       total_frames: how many frames the video has.
       fps: the video's usual frame rate, or None if it has none.
       stride: the time between kept frames, in frames at that rate.
-      motion: the share of the picture that moves, 0 to 1.
+      motion: how far the fastest thing in view travels, in picture widths.
+      manner: `blank`, `erratic`, `settles` or empty; see `motion.manner`.
     """
 
     frames: list[int]
     total_frames: int
     fps: float | None
     stride: int
-    motion: float
+    motion: float = 0.0
+    manner: str = ""
 
     @property
     def step_seconds(self) -> float | None:
@@ -66,44 +68,48 @@ def read_clip(video: Video, sampling: Sampling, views: Sequence[View], workers: 
     """Decodes once for all views, with about `workers` full-size frames in memory at a time."""
     views = with_motion_view(views)
     helpers = workers if workers > 1 else 0
-    timed = sampling.fps is not None
     if not isinstance(video, Path):
-        times = _untimed(len(video), sampling)
-        kept, step = _pick(times, sampling)
-        pixels = from_frames(video, kept, views, helpers)
+        plan = plan_untimed(len(video), sampling)
+        pixels = from_frames(video, plan.frames, views, helpers)
     elif video.is_dir():
         images = folders.numbered_frames(video)
-        times = _untimed(len(images), sampling)
-        kept, step = _pick(times, sampling)
+        plan = plan_untimed(len(images), sampling)
         loaded = threads.map_ahead(
-            lambda n: resize(folders.read_image(images[n]), views, bgr=True), kept, helpers
+            lambda n: resize(folders.read_image(images[n]), views, bgr=True), plan.frames, helpers
         )
         pixels = gather(list(loaded), views)
     else:
         file = VideoFile(video, workers)
         resized = _decode(file, sampling, views, helpers)
-        times, timed = file.times, True
-        kept, step = _pick(times, sampling)
-        pixels = gather([resized[n] for n in kept], views)
-    period = frame_period(times)
-    fps = round(1 / period, 3) if timed else None
-    moving = motion.amount_of_motion(pixels.thumbnails)
-    return Clip(ClipInfo(kept, len(times), fps, round(step / period), moving), pixels)
+        plan = _plan(file.times, sampling)
+        pixels = gather([resized[n] for n in plan.frames], views)
+    return Clip(with_motion(plan, pixels.thumbnails), pixels)
 
 
-def _untimed(count: int, sampling: Sampling) -> np.ndarray:
+def plan_untimed(count: int, sampling: Sampling) -> ClipInfo:
+    """Chooses among `count` frames that carry no timestamps."""
     if sampling.fps is None and (sampling.start or sampling.end is not None):
         raise VideoError("no_frame_rate", "a time range needs fps for frames that carry no rate")
-    return np.arange(count) / (sampling.fps or 1)
+    return dataclasses.replace(
+        _plan(np.arange(count) / (sampling.fps or 1), sampling), fps=sampling.fps
+    )
 
 
-def _pick(times: np.ndarray, sampling: Sampling) -> tuple[list[int], float]:
+def with_motion(plan: ClipInfo, thumbnails: np.ndarray) -> ClipInfo:
+    """`plan` as far as `thumbnails` go, with the amount of motion in them."""
+    frames = plan.frames[: len(thumbnails)]
+    amount, manner = motion.amount_of_motion(thumbnails), motion.manner(thumbnails)
+    return dataclasses.replace(plan, frames=frames, motion=amount, manner=manner)
+
+
+def _plan(times: np.ndarray, sampling: Sampling) -> ClipInfo:
     kept, step = pick_frames(times, sampling)
     if len(set(kept)) < MIN_FRAMES:
         raise VideoError(
             "too_short", f"{len(set(kept))} usable frame(s); at least {MIN_FRAMES} are needed"
         )
-    return kept.tolist(), step
+    period = frame_period(times)
+    return ClipInfo(kept.tolist(), len(times), round(1 / period, 3), round(step / period))
 
 
 def _decode(
@@ -116,6 +122,6 @@ def _decode(
 
     planned = set(pick_frames(file.times, sampling)[0].tolist())
     resized = dict(threads.map_ahead(shrink, file.frames(planned), helpers))
-    if lacking := set(_pick(file.times, sampling)[0]) - resized.keys():
+    if lacking := set(_plan(file.times, sampling).frames) - resized.keys():
         resized.update(threads.map_ahead(shrink, file.frames(lacking), helpers))
     return resized

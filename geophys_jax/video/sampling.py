@@ -39,12 +39,12 @@ class Sampling:
 
 
 def frame_period(times: np.ndarray) -> float:
-    """The usual gap between frames. A mean, since containers round their timestamps."""
+    """The usual gap between frames. A mean, since containers round to milliseconds."""
     gaps = np.diff(times)
     if not len(gaps):
         return 1.0
     typical = np.percentile(gaps, 50, method="lower")
-    return float(gaps[np.abs(gaps - typical) <= 0.25 * typical].mean())
+    return float(gaps[np.abs(gaps - typical) <= max(0.25 * typical, 1.1e-3)].mean())
 
 
 def pick_frames(times: np.ndarray, sampling: Sampling) -> tuple[np.ndarray, float]:

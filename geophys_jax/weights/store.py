@@ -1,4 +1,4 @@
-"""Converted weights on disk: an Orbax checkpoint and a manifest, in a folder per backbone."""
+"""Converted weights on disk: Orbax checkpoints and a manifest, in a folder per backbone."""
 
 import json
 import logging
@@ -12,7 +12,6 @@ import filelock
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
-from flax import traverse_util
 
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Params
@@ -82,7 +81,7 @@ def load(name: str, parts: Sequence[str], weights_dir: Path) -> tuple[Params, di
         manifest = json.loads((folder / _MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise GeoPhysError(f"{folder} was written by a newer geophys_jax. Please upgrade.")
-        params = _restore(folder, {part: manifest["checksums"][part] for part in parts})
+        params = {p: _restore(folder / "params" / p, manifest["checksums"][p]) for p in parts}
         return params, {key: manifest[key] for key in ("source", "sha256")}
     except GeoPhysError:
         raise
@@ -102,15 +101,13 @@ def _checksum(array: np.ndarray) -> int:
 
 
 def _checkpointer() -> ocp.Checkpointer:
-    # Weights hardly compress, and a small write buffer keeps the peak of memory down.
-    return ocp.Checkpointer(
-        ocp.PyTreeCheckpointHandler(use_compression=False, save_concurrent_gb=1)
-    )
+    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(use_compression=False))
 
 
 def _save(params: Params, origin: sources.Source, folder: Path) -> None:
-    folder.mkdir()
-    _checkpointer().save(folder / "params", params)
+    # A checkpoint for each part: Orbax holds two more copies of whatever it is saving.
+    for part, tree in params.items():
+        _checkpointer().save(folder / "params" / part, tree)
     manifest = {
         "format_version": FORMAT_VERSION,
         "source": origin.location,
@@ -123,10 +120,7 @@ def _save(params: Params, origin: sources.Source, folder: Path) -> None:
 def _restore(folder: Path, checksums: Params) -> Params:
     # As NumPy arrays, so that a checkpoint opens on any hardware.
     as_numpy = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), checksums)
-    wanted = jax.tree.map(lambda _: np.zeros(()), checksums)
-    request = ocp.args.PyTreeRestore(wanted, restore_args=as_numpy, partial_restore=True)
-    params = _checkpointer().restore(folder / "params", args=request)
-    found = traverse_util.flatten_dict(jax.tree.map(_checksum, params))
-    if found != traverse_util.flatten_dict(checksums):
+    params = _checkpointer().restore(folder, args=ocp.args.PyTreeRestore(restore_args=as_numpy))
+    if jax.tree.map(_checksum, params) != checksums:
         raise OSError("checksum mismatch")
     return params
