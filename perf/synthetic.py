@@ -23,7 +23,7 @@ def random_tensor(key: str, shape: tuple[int, ...]) -> np.ndarray:
     return noise / np.float32(np.prod(shape[1:]) ** 0.5) if len(shape) > 1 else 1 + 0.1 * noise
 
 
-class _Inventor(Tensors):
+class Inventor(Tensors):
     """Makes up whatever a converter asks for."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class _Inventor(Tensors):
 
 
 def random_checkpoint(name: str) -> dict[str, np.ndarray]:
-    inventor = _Inventor()
+    inventor = Inventor()
     store.convert(name, inventor)
     return inventor.made
 

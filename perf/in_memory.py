@@ -1,0 +1,48 @@
+"""Times a warm `best_of` on 16 clips in memory beside the encoder alone on the same frames.
+
+    python -m perf.in_memory [BACKBONE]
+
+Random weights and generated 512x512 clips of 60 frames. The encoder alone gets frames that are
+already resized and on the device.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import jax
+import numpy as np
+import tabulate
+
+import geophys_jax as gp
+from geophys_jax.pipeline import devices
+from geophys_jax.video.resize import resize
+from perf import synthetic
+from perf.timing import seconds
+
+CANDIDATES = 16
+
+
+def main(backbone: str = "dinov2-small") -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        synthetic.port_random_weights(backbone, Path(folder))
+        scorer = gp.Scorer(backbone=backbone, weights_dir=folder)
+    (encoder,) = scorer.pipeline.encoders
+    clips = [np.stack(list(synthetic.moving_frames(seed))) for seed in range(CANDIDATES)]
+    small = np.stack([resize(frame, [encoder.view])[0] for clip in clips for frame in clip])
+    chunks = jax.device_put(np.split(small, len(small) // encoder.chunk_size))
+    slots = np.arange(encoder.chunk_size)
+    forms = {"NumPy uint8": clips}
+    if devices.device().platform != "cpu":
+        forms["on the device, uint8"] = jax.device_put(clips)
+        forms["on the device, float32"] = [clip / 255 for clip in jax.device_put(clips)]
+
+    alone = seconds(lambda: jax.block_until_ready([encoder.encode(c, slots) for c in chunks]))
+    times = {name: seconds(lambda x=form: scorer.best_of(x)) for name, form in forms.items()}
+    rows = [(name, 1000 * t, t / alone) for name, t in {"encoder alone": alone, **times}.items()]
+    print(backbone, "on", devices.device().device_kind)
+    print(tabulate.tabulate(rows, ("", "ms a pool", "ratio"), floatfmt=(None, ".0f", ".2f")))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,60 @@
+"""A GPU gives the answers of a CPU."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import geophys_jax as gp
+from geophys_jax import inputs
+from geophys_jax.backbones import registry
+from geophys_jax.pipeline import devices
+from geophys_jax.weights import store
+from perf import synthetic
+from perf.pytorch import torch
+from tests.support import frames
+
+pytestmark = pytest.mark.gpu
+LAYERS = {
+    "dinov2-small": "6",
+    "dinov3-small": "9",
+    "cornet-s": "IT",
+    "resnet50": "layer4",
+    "vonenet": "vone_block",
+    "vjepa2-large": "2",
+}
+
+
+@pytest.mark.parametrize(("name", "layer"), LAYERS.items())
+def test_each_backbone_in_each_precision(name, layer, tmp_path):
+    backbone, params = registry.get(name), {}
+    video = frames(0, 12, backbone.size, backbone.size)
+    if parts := backbone.parts([layer]):
+        synthetic.port_random_weights(name, tmp_path)
+        params, _ = store.load(name, parts, tmp_path)
+    with jax.default_device(jax.devices("cpu")[0]):
+        network = backbone.build(params, devices.Compute())
+        tokens = jax.jit(lambda n, x: n(x, (layer,), jnp.arange(12))[layer].tokens)(network, video)
+        expected = jax.tree.map(float, gp.signals(tokens.mean(1)))
+    for precision, tolerance in (("float32", 1e-3), ("auto", 2e-2)):
+        scorer = gp.Scorer(backbone=name, layer=layer, precision=precision, weights_dir=tmp_path)
+        assert scorer.score([video])[0].signals == pytest.approx(expected, rel=tolerance)
+
+
+@pytest.mark.parametrize("library", ["jax", "torch"])
+def test_frames_on_the_gpu_stay_there(scorer, library):
+    video = frames(0, 70, 120, 160)
+    floats = (video / 255).astype(np.float32)
+    resident = jnp.asarray(floats) if library == "jax" else torch.from_numpy(floats).cuda()
+    assert isinstance(inputs.as_video(resident), jax.Array)
+    host, device = scorer.score([video, resident])
+    assert device.signals == pytest.approx(host.signals, rel=1e-3)
+
+
+def test_gradients_through_cudnn_attention_match_float32(cheap):
+    video = jnp.asarray(frames() / 255)
+    exact, fast = (
+        jax.grad(gp.Scorer(**cheap | {"precision": precision}).differentiable())(video)
+        for precision in ("float32", "auto")
+    )
+    assert jnp.linalg.norm(fast - exact) < 0.1 * jnp.linalg.norm(exact)
