@@ -40,7 +40,7 @@ class VideoScore:
 
     @property
     def motion(self) -> float:
-        """The share of the picture that moves, 0 to 1."""
+        """How far the fastest thing in view travels, in picture widths."""
         return self.info.motion if self.info else math.nan
 
     @property

@@ -1,4 +1,4 @@
-"""Combining members across the candidates of one pool."""
+"""Combining signals across the candidates of one pool."""
 
 import warnings
 
@@ -32,6 +32,11 @@ def fuse(values: np.ndarray, rule: str) -> np.ndarray:
         else:
             centre = np.nanmedian(ordered, 0)
             spread = _MAD_TO_STD * np.nanmedian(np.abs(ordered - centre), 0)
-    return np.nan_to_num(np.clip((values - centre) / (spread + EPSILON), -_Z_LIMIT, _Z_LIMIT)).sum(
-        1
-    )
+    z = np.clip((values - centre) / (spread + EPSILON), -_Z_LIMIT, _Z_LIMIT)
+    return np.nan_to_num(z).sum(1)
+
+
+def mean_rank(signals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Signals `[N, S]`, each best when lowest, to their weighted mean rank from 1, `[N]`."""
+    # Rounded, so that equal sums of ranks tie exactly whatever the weights.
+    return np.round(np.average(ranks(signals), axis=1, weights=weights) + 1, 9)

@@ -1,39 +1,51 @@
 """Ranking the candidates of one pool."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from geophys_jax.decision import fusion
 from geophys_jax.decision.presets import Preset
 
-_STILL = 0.001  # Shares of the picture; see `video.motion`.
-_BARELY = 0.2  # Of the pool's usual motion.
+# Best first. Every signal shrinks with the motion, so unguarded the last three would win.
+TIERS = ("", "barely_moving", "frozen", "blank")
+
+# In picture widths; see `video.motion`.
+_FROZEN = 0.002
+_ENOUGH = 1 / 3  # Whatever the others do: generators often invent motion.
+_ENOUGH_BESIDE_ERRATIC = 0.1  # A shaking clip says little about how much the scene should move.
+_ENOUGH_TO_SETTLE = 0.05  # A ball that lands and stays put is often the one right answer.
+_BARELY = 0.25  # Of the motion of the liveliest candidate, so that decoys cannot outvote it.
 
 
-class Order(NamedTuple):
-    """For N scored candidates."""
+def tiers(motion: np.ndarray, manners: Sequence[str]) -> list[str]:
+    """For each candidate, why it is held back: one of `TIERS`.
 
-    best_first: list[int]
-    fused: np.ndarray  # [N]: what they were ranked by. Lower is better.
-    static: np.ndarray  # [N]: whether a candidate was put last for not moving.
+    Args:
+      motion: `[N]`, from `video.motion.amount_of_motion`.
+      manners: from `video.motion.manner`.
+    """
+    enough = np.where(np.array(manners) == "erratic", _ENOUGH_BESIDE_ERRATIC, _ENOUGH)
+    least = max(_FROZEN, np.minimum(_BARELY * motion, enough).max())
+
+    def tier(amount: float, manner: str) -> str:
+        if amount >= least or (manner == "settles" and amount >= _ENOUGH_TO_SETTLE):
+            return ""
+        return "blank" if manner == "blank" else "frozen" if amount < _FROZEN else "barely_moving"
+
+    return list(map(tier, motion, manners))
 
 
-def is_static(motion: np.ndarray) -> np.ndarray:
-    """A frozen clip scores zero on every signal, and so would win without this."""
-    moving = motion[motion >= _STILL]
-    return motion < max(_STILL, _BARELY * np.median(moving) if len(moving) else 0)
-
-
-def rank(
-    values: np.ndarray, motion: np.ndarray, fingerprints: Sequence[str], preset: Preset
-) -> Order:
-    """Orders candidates by their members' values, `[N, M]`. Ties go by content, never by place."""
+def implausibility(values: np.ndarray, preset: Preset) -> np.ndarray:
+    """Members' values `[N, M]` to `[N]`, by the preset's rule for pools. Lower is better."""
     if preset.fusion == "score":
-        fused = np.array([preset.score(row) for row in values])
-    else:
-        fused = fusion.fuse(values, preset.fusion)
-    static = is_static(motion)
-    best_first = sorted(range(len(values)), key=lambda i: (static[i], fused[i], fingerprints[i]))
-    return Order(best_first, fused, static)
+        return np.array([preset.score(row) for row in values])
+    return fusion.fuse(values, preset.fusion)
+
+
+def margins(fused: np.ndarray) -> np.ndarray:
+    """By how much each candidate beats the best of the others. NaN if there are no others."""
+    if len(fused) < 2:
+        return np.full(len(fused), np.nan)
+    best, second = np.sort(fused)[:2]
+    return np.where(fused == best, second, best) - fused
