@@ -1,0 +1,1 @@
+"""Physics-IQ: generated continuations compared with filmed ones."""
