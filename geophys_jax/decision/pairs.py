@@ -29,7 +29,9 @@ def decide(first: np.ndarray, second: np.ndarray, preset: Preset) -> Verdicts:
     z, scales = _scaled_differences(first, second, preset.scales)
     a, b = (np.array([preset.score(row) for row in values]) for values in (first, second))
     lean = b - a if preset.vote == "score" else vote(z, preset, preset.vote)
-    if scales == "none":
+    if (weights := preset.weights) is not None:
+        z, confidence = z * np.sign(weights), np.abs(lean)  # A fit makes a typical lean 1.
+    elif scales == "none":
         confidence = np.full(len(z), np.nan)
     elif preset.vote == "cells":
         confidence = np.minimum(1, np.abs(lean) / len(_cells(preset)))

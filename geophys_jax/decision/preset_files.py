@@ -40,7 +40,10 @@ def _from_json(data: dict[str, Any]) -> Preset:
     if (version := data.pop("format_version")) != FORMAT_VERSION:
         raise GeoPhysError(f"this release reads format_version {FORMAT_VERSION}, not {version!r}")
     members = tuple(map(_member, data.pop("members")))
-    return Preset(members=members, **data)
+    fitted_on = data.pop("fitted_on", [])
+    if not isinstance(fitted_on, list) or not all(isinstance(h, str) for h in fitted_on):
+        raise GeoPhysError("fitted_on must be a list of hashes")
+    return Preset(members=members, fitted_on=tuple(fitted_on), **data)
 
 
 def _member(fields: dict[str, Any]) -> Member:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import math
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,12 @@ VOTES = ("score", "majority", "most_confident", "cells")
 FUSIONS = ("score", "rank", "sumz_scale", "sumz_mad")
 
 
+def _check_finite(what: str, value: object) -> None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if value is not None and not (is_number and math.isfinite(value)):  # type: ignore[arg-type]
+        raise GeoPhysError(f"A {what} must be a number, not {value!r}.")
+
+
 @dataclasses.dataclass(frozen=True)
 class Member:
     """One measurement on one layer of one backbone.
@@ -21,6 +29,7 @@ class Member:
       backbone, layer, prep, noise: as in `Readout`.
       measurement: what is measured there.
       scale: the typical size of a difference between two videos, if it is known.
+      weight: in a fitted preset, what the scaled value is multiplied by. It may be negative.
     """
 
     backbone: str
@@ -29,10 +38,12 @@ class Member:
     prep: str = "direct"
     noise: bool = False
     scale: float | None = None
+    weight: float | None = None
 
     def __post_init__(self) -> None:
         if self.scale is not None and not 0 < self.scale < math.inf:
             raise GeoPhysError(f"A scale must be a positive number, not {self.scale}.")
+        _check_finite("weight", self.weight)
         self.readouts()  # Checks the names.
 
     def readouts(self) -> dict[str, Readout]:
@@ -53,6 +64,8 @@ class Preset:
       vote: how a pair is decided; one of `VOTES`.
       fusion: how a pool is ranked; one of `FUSIONS`.
       sampling: the rule of `video.sampling.Sampling`.
+      threshold: the score above which a video on its own is called implausible.
+      fitted_on: hashes of the videos that it was calibrated on, so that none passes for new.
     """
 
     name: str
@@ -60,6 +73,8 @@ class Preset:
     vote: str = "score"
     fusion: str = "score"
     sampling: str = "even"
+    threshold: float | None = None
+    fitted_on: tuple[str, ...] = dataclasses.field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         check_choice("vote", self.vote, VOTES)
@@ -69,6 +84,12 @@ class Preset:
             raise GeoPhysError("A preset needs at least one member.")
         if len({member.scale is None for member in self.members}) > 1:
             raise GeoPhysError("Either every member of a preset has a scale, or none has.")
+        if len({member.weight is None for member in self.members}) > 1:
+            raise GeoPhysError("Either every member of a preset has a weight, or none has.")
+        by_score = self.vote == self.fusion == "score"
+        if self.weights is not None and (self.scales is None or not by_score):
+            raise GeoPhysError("Weights need scales, and `score` as the vote and the fusion.")
+        _check_finite("threshold", self.threshold)
 
     @property
     def readouts(self) -> tuple[Readout, ...]:
@@ -79,6 +100,12 @@ class Preset:
         if self.members[0].scale is None:
             return None
         return np.array([member.scale for member in self.members], float)
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        if self.members[0].weight is None:
+            return None
+        return np.array([member.weight for member in self.members], float)
 
     @property
     def member_names(self) -> list[str]:
@@ -92,13 +119,19 @@ class Preset:
         """One video's score from its members' values, `[M]`. Missing values are skipped.
 
         It depends on no other video. Without scales the members' units cannot be compared, so
-        the score is their geometric mean, in which units do not matter.
+        the score is their geometric mean, in which units do not matter. With weights it is
+        the weighted sum of the scaled values, and needs them all.
         """
-        known = np.isfinite(values)
-        if not known.any():
-            return math.nan
+        return (
+            float(self.combine(np.asarray(values), np)) if np.isfinite(values).any() else math.nan
+        )
+
+    def combine(self, values: Any, xp: ModuleType) -> Any:
+        """The arithmetic of `score`, in `numpy` or, for gradients, in `jax.numpy`."""
+        if (weights := self.weights) is not None:
+            return xp.sum(values / self.scales * weights)
         if (scales := self.scales) is not None:
-            return float(np.mean(values[known] / scales[known]))
+            return xp.nanmean(values / scales)
         if len(values) == 1:
-            return float(values[0])
-        return float(np.exp(np.mean(np.log(np.maximum(values[known], 1e-12)))))
+            return values[0]
+        return xp.exp(xp.nanmean(xp.log(xp.maximum(values, 1e-12))))
