@@ -31,8 +31,19 @@ def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str,
         for place, (_, cells) in enumerate(lines):
             header = [cell.lower() for cell in cells]
             if set(required) <= set(header):
+                _check_quotes(path, text, separator)
                 return _rows(path, header, lines[place + 1 :])
     raise GeoPhysError(f"{path} has no header line with the columns: {', '.join(required)}.")
+
+
+def _check_quotes(path: Path, text: str, separator: str) -> None:
+    """A quote that is never closed would swallow the rows below it, without a word."""
+    end = "end of the text"
+    lines = io.StringIO(f"{text}\n{end}")
+    *_, last = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    if last != [end]:
+        value = last[-1].partition("\n")[0]
+        raise GeoPhysError(f"{path}: the quote before {value!r} is never closed.")
 
 
 def _rows(

@@ -1,12 +1,14 @@
 """Judging labelled pairs. The verdicts are made first; only the marking knows the labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
+from geophys_jax.benchmarks import likephys, metrics, scenes
+from geophys_jax.benchmarks.metrics import credit
 from geophys_jax.benchmarks.pairs_file import Pair
 from geophys_jax.decision import pairs as rules
 from geophys_jax.decision.presets import Preset
@@ -14,21 +16,85 @@ from geophys_jax.results import VideoScore
 
 Row = dict[str, Any]
 
+BREAKDOWNS = ("group", "domain", "scenario", "condition", "violation", "difficulty", "camera")
+FIGURES = (
+    "pairs",
+    "failed",
+    "scenes",
+    *(key for name in ("accuracy", "macro_accuracy", "auc") for key in metrics.fields(name, None)),
+)
 
-def videos_of(pairs: Sequence[Pair]) -> list[Path]:
-    """Each video once, in an order that says nothing of its role."""
-    return sorted({video for pair in pairs for video in (pair.plausible, pair.implausible)})
 
+class Marked:
+    """N marked pairs, and the figures for any subset of them.
 
-def credit(lean: np.ndarray) -> np.ndarray:
-    """1 where the second video was called implausible, and a half for a tie."""
-    return (np.sign(lean) + 1) / 2
+    Attributes:
+      marks: `[N]`: 1 for right, a half for a tie, and 0 for wrong or failed.
+      scores: `[N, 2]`: the plausible and the implausible video's, NaN for one that failed.
+    """
+
+    def __init__(
+        self, pairs: Sequence[Pair], marks: np.ndarray, scores: np.ndarray, scene: np.ndarray
+    ):
+        self.pairs, self.marks, self.scores, self.scene = pairs, marks, scores, scene
+        self.everything = np.ones(len(pairs), bool)
+        # The same name for a video wherever it has the same role.
+        self._videos = np.array([(f"-{p.plausible}", f"+{p.implausible}") for p in pairs])
+
+    def column(self, name: str) -> np.ndarray:
+        return np.array([pair.columns.get(name, "") for pair in self.pairs])
+
+    def figures(self, chosen: np.ndarray) -> Row:
+        """Of the pairs that the mask `chosen` keeps."""
+        marks, scene, groups = self.marks[chosen], self.scene[chosen], self.column("group")[chosen]
+        return {
+            "pairs": len(marks),
+            "failed": int(np.isnan(self.scores[chosen]).any(1).sum()),
+            "scenes": len(set(scene)),
+            **metrics.fields("accuracy", metrics.mean(marks, scene)),
+            **metrics.fields("macro_accuracy", metrics.mean(marks, scene, groups)),
+            **metrics.fields("auc", metrics.auc(*self._unpaired(chosen))),
+        }
+
+    def by(self, name: str) -> dict[str, Row]:
+        values = self.column(name)
+        return {str(value): self.figures(values == value) for value in np.unique(values)}
+
+    def single_video_accuracy(self, threshold: float) -> float | None:
+        """The mean of the two classes' accuracies, over the videos that were scored."""
+        labels, scores, _ = self._unpaired(self.everything)
+        if labels.all() or not labels.any():
+            return None
+        called = scores > threshold
+        return float(called[labels].mean() + (~called[~labels]).mean()) / 2
+
+    def _unpaired(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Labels, scores and scenes, with a video that several pairs share counted once."""
+        scores = self.scores[chosen].ravel()
+        scored = np.flatnonzero(~np.isnan(scores))
+        once = scored[np.unique(self._videos[chosen].ravel()[scored], return_index=True)[1]]
+        return once % 2 == 1, scores[once], self.scene[chosen][once // 2]
 
 
 def evaluate(
-    pairs: Sequence[Pair], scores: dict[Path, VideoScore], preset: Preset
+    pairs: Sequence[Pair],
+    scores: Mapping[Path, VideoScore],
+    preset: Preset,
+    *,
+    breakdowns: Sequence[str] = BREAKDOWNS,
+    seen: Collection[Path] = (),
+    official: bool = False,
 ) -> tuple[list[Row], dict[str, Any]]:
-    """A row for each pair, and the summary. A pair that failed counts as wrong."""
+    """A row for each pair, and the summary. A pair that failed counts as wrong.
+
+    Args:
+      pairs: what to judge.
+      scores: each video's result under `preset`.
+      preset: the rule that decides.
+      breakdowns: columns to report by, where the pairs have them.
+      seen: the videos that the preset was fitted on.
+      official: whether to add LikePhys's own subset and metric.
+    """
     both = [(scores[pair.plausible], scores[pair.implausible]) for pair in pairs]
     scored = [i for i, (good, bad) in enumerate(both) if good.ok and bad.ok]
     first, second = (
@@ -36,38 +102,55 @@ def evaluate(
         for side in (0, 1)
     )
     verdicts = rules.decide(first, second, preset)
-    marks = credit(verdicts.lean)
-    rows = [_row(pair, *results) for pair, results in zip(pairs, both, strict=True)]
-    for place, i in enumerate(scored):
-        rows[i].update(
-            correct=marks[place],
-            margin=verdicts.margin[place],
-            confidence=verdicts.confidence[place],
-        )
 
-    groups: dict[str, list[float]] = {}
-    for pair, row in zip(pairs, rows, strict=True):
-        if "group" in pair.columns:
-            groups.setdefault(pair.columns["group"], []).append(row["correct"] or 0)
+    def of_all(marks: np.ndarray) -> np.ndarray:
+        spread = np.zeros(len(pairs))
+        spread[scored] = marks
+        return spread
+
+    found = scenes.find(pairs)
+    pair_scores = np.array([(good.score, bad.score) for good, bad in both])
+    marked = Marked(pairs, of_all(credit(verdicts.lean)), pair_scores, found.names)
+    rows = [_row(pair, *results) for pair, results in zip(pairs, both, strict=True)]
+    for i, margin, confidence in zip(scored, verdicts.margin, verdicts.confidence, strict=True):
+        rows[i].update(correct=marked.marks[i], margin=margin, confidence=confidence)
+
+    columns = {name for pair in pairs for name in pair.columns}
     summary = {
-        "pairs": len(pairs),
-        "failed": len(pairs) - len(scored),
-        "accuracy": marks.sum() / len(pairs),
-        "accuracy_of_scored": marks.mean() if scored else None,
-        "auc": _auc(pairs, scores),
-        "ties": int(np.sum(marks == 0.5)),
+        **marked.figures(marked.everything),
+        "accuracy_of_scored": marked.marks[scored].mean() if scored else None,
+        "ties": int(np.sum(marked.marks == 0.5)),
         "scales": verdicts.scales,
-        "groups": {name: {"pairs": len(m), "accuracy": np.mean(m)} for name, m in groups.items()},
+        "scenes_from": found.source,
+        "groups": marked.by("group") if "group" in columns else {},
+        "breakdowns": {name: marked.by(name) for name in breakdowns if name in columns},
     }
+    if preset.threshold is not None:
+        summary["single_video_accuracy"] = marked.single_video_accuracy(preset.threshold)
+    if official and (kept := marked.column("official") == "yes").any():
+        error = likephys.official_error(list(compress(pairs, kept)), marked.marks[kept])
+        summary["official"] = {**marked.figures(kept), "ppe": error}
+    if seen:
+        touched = [pair.plausible in seen or pair.implausible in seen for pair in pairs]
+        unseen = ~np.isin(found.names, found.names[touched])
+        summary["pairs_seen_in_fit"] = int(np.sum(~unseen))
+        summary["unseen"] = marked.figures(unseen) if unseen.any() else None
     if len(preset.members) > 1:
         each = credit(verdicts.z)
-        summary["members"] = dict(zip(preset.member_names, each.sum(0) / len(pairs), strict=True))
-        summary["rules"] = {
-            rule: credit(rules.vote(verdicts.z, preset, rule)).sum() / len(pairs)
-            for rule in ("majority", "most_confident")
+        voters = {
+            "members": dict(zip(preset.member_names, each.T, strict=True)),
+            "rules": {
+                rule: credit(rules.vote(verdicts.z, preset, rule))
+                for rule in ("majority", "most_confident")
+            },
+            # Right if any member is right. That takes the label, so it is no method.
+            "ceilings": {"oracle_any": each.max(1, initial=0)},
         }
-        # Right if any member is right. That takes the label, so it is no method.
-        summary["ceilings"] = {"oracle_any": each.max(1, initial=0).sum() / len(pairs)}
+        summary["intervals"] = {}
+        for kind, marks in voters.items():
+            means = {name: metrics.mean(of_all(m), found.names) for name, m in marks.items()}
+            summary[kind] = {name: mean.value for name, mean in means.items()}
+            summary["intervals"] |= {name: mean.interval for name, mean in means.items()}
     return rows, summary
 
 
@@ -85,12 +168,3 @@ def _row(pair: Pair, good: VideoScore, bad: VideoScore) -> Row:
         "detail": "; ".join(f"{result.video}: {result.detail}" for result in failures),
     }
     return row | {f"input_{k}" if k in row else k: v for k, v in pair.columns.items()}
-
-
-def _auc(pairs: Sequence[Pair], scores: dict[Path, VideoScore]) -> float | None:
-    """Unpaired, with a video that several pairs share counted once."""
-    labelled = {(p.plausible, 0) for p in pairs} | {(p.implausible, 1) for p in pairs}
-    points = [(label, scores[video].score) for video, label in labelled if scores[video].ok]
-    if len({label for label, _ in points}) < 2:
-        return None
-    return float(roc_auc_score(*zip(*points, strict=True)))

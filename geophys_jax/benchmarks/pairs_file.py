@@ -1,6 +1,7 @@
 """Labelled pairs, and the CSV file that lists them."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 from geophys_jax.errors import GeoPhysError
@@ -16,6 +17,11 @@ class Pair:
     plausible: Path
     implausible: Path
     columns: dict[str, str] = dataclasses.field(default_factory=dict)
+
+
+def videos_of(pairs: Sequence[Pair]) -> list[Path]:
+    """Each video once, in an order that says nothing of its role."""
+    return sorted({video for pair in pairs for video in (pair.plausible, pair.implausible)})
 
 
 def read_pairs(path: Path) -> list[Pair]:

@@ -3,8 +3,10 @@
 Usage:    geophys-score PATH... [flags]
 Example:  geophys-score clip.mp4 more_clips/ --backbone=dinov2-large --out=results
 
-A PATH is a video, a folder of numbered frames, or a folder to search for both.
-Writes scores.csv, with a row for each video, and summary.json.
+A PATH is a video, a folder of numbered frames, a folder to search for both, or shards
+from geophys-prepare.
+Writes scores.csv, with a row for each video, and summary.json. With a preset from
+geophys-calibrate, each row has a verdict.
 Exit status: 0 if all were scored, 2 if some were not, 1 if none was.
 """
 
@@ -20,23 +22,19 @@ def _main(values: flags.FlagValues, paths: list[str]) -> int:
     if not paths:
         raise GeoPhysError("Give at least one video or folder. See --help.")
     out = command.out_folder(values, "score")
-    from geophys_jax.report import outputs, terminal
-    from geophys_jax.video import folders
+    from geophys_jax.benchmarks import datasets
+    from geophys_jax.report import score_rows, terminal
 
-    videos = folders.find_videos(paths)
+    dataset = datasets.of_paths(paths)
     scorer = scoring.make_scorer(values)
-    results = scorer.score(videos)
+    results = dataset.score(scorer)
 
     scored = sorted((r for r in results if r.ok), key=lambda result: -result.score)
     terminal.show([{"video": r.video, "score": r.score, "motion": r.motion} for r in scored])
     terminal.show_failures(results)
     failed = len(results) - len(scored)
     print(f"\n{len(scored)} of {len(results)} scored. A higher score is less plausible.")
-    rows = [
-        {"video": r.video, "status": r.status, "score": r.score, "detail": r.detail}
-        | outputs.video_columns(r)
-        for r in results
-    ]
+    rows = [score_rows.row(result, scorer.preset.threshold) for result in results]
     summary = {"videos": len(results), "scored": len(scored), "failed": failed}
     status = command.exit_status(failed, len(results))
     return scoring.finish(out, scorer, {"scores.csv": rows}, summary, status)

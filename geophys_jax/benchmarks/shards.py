@@ -1,0 +1,146 @@
+"""Reading the ArrayRecord shards that `builders` prepares. TFDS is imported only to open one."""
+
+import copy
+import dataclasses
+import functools
+import json
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import tqdm
+
+from geophys_jax.benchmarks.listing import Listing
+from geophys_jax.errors import GeoPhysError, VideoError
+
+if TYPE_CHECKING:
+    from geophys_jax.pipeline.trajectories import Trajectory
+    from geophys_jax.scorer import Scorer
+
+FORMAT_VERSION = 1
+KEY = "geophys_jax"  # In the data set's metadata.json.
+TFDS_SPLIT = "test"
+_UNPACKED_AT_ONCE = 128
+
+
+def import_tfds() -> Any:
+    try:
+        import array_record  # noqa: F401
+        import tensorflow_datasets as tfds
+        from tensorflow_datasets.core.utils import gcs_utils
+    except ImportError as error:
+        raise GeoPhysError(
+            "Shards need tensorflow-datasets and ArrayRecord, on Linux: "
+            "pip install 'geophys_jax[tfds]'. Plain folders work without them."
+        ) from error
+    gcs_utils._is_gcs_disabled = True  # Or it may ask Google's bucket about our data sets.
+    return tfds
+
+
+@dataclasses.dataclass(eq=False)
+class Shards:
+    """One prepared split.
+
+    Attributes:
+      benchmark: its name.
+      listing: its videos, named as if they were files in the shards' folder.
+      stored: the SHA-256 of each record, by name, in the records' order.
+    """
+
+    benchmark: str
+    listing: Listing
+    stored: dict[str, str]
+
+    @functools.cached_property
+    def source(self) -> Any:
+        tfds, folder = import_tfds(), self.listing.folder
+        try:
+            return tfds.builder_from_directory(folder).as_data_source(split=TFDS_SPLIT)
+        except Exception as error:  # TFDS and protobuf raise many kinds for damaged files.
+            raise GeoPhysError(_damaged(folder, error)) from error
+
+    def records(self) -> dict[Path, "Record"]:
+        return {
+            self.listing.folder / name: Record(self, place, name, digest)
+            for place, (name, digest) in enumerate(self.stored.items())
+        }
+
+
+class Record(NamedTuple):
+    shards: Shards
+    place: int
+    name: str
+    sha256: str
+
+    def read(self) -> bytes:
+        source = self.shards.source
+        try:
+            example = source[self.place]
+        except Exception as error:  # As above.
+            raise VideoError("corrupt", _damaged(self.shards.listing.folder, error)) from error
+        if example["name"].decode() != self.name:
+            raise VideoError("corrupt", "the shard holds another video in its place")
+        return example["video"]
+
+
+def _damaged(folder: Path, error: Exception) -> str:
+    return f"The shards in {folder} are damaged ({type(error).__name__}). Prepare them again."
+
+
+def find(root: Path) -> list[Shards]:
+    """Our shards under any level of a TFDS folder, `<data>/<benchmark>/<split>/<version>`."""
+    found = []
+    for depth in range(4):
+        for info in sorted(root.glob("*/" * depth + "dataset_info.json")):
+            metadata = info.with_name("metadata.json")
+            if metadata.is_file() and not info.parent.name.startswith("incomplete"):
+                found += _read(metadata)
+    return found
+
+
+def _read(metadata: Path) -> list[Shards]:
+    try:
+        if (ours := json.loads(metadata.read_bytes()).get(KEY)) is None:
+            return []
+        if (version := ours["format_version"]) == FORMAT_VERSION:
+            stored = dict(ours["stored"])
+            absent = frozenset(row["name"] for row in ours["rows"]) - stored.keys()
+            listing = Listing(metadata.parent, ours["split"], ours["rows"], absent)
+            return [Shards(ours["benchmark"], listing, stored)]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise GeoPhysError(_damaged(metadata.parent, error)) from error
+    raise GeoPhysError(f"{metadata} has format_version {version!r}; we read {FORMAT_VERSION}.")
+
+
+def trajectories(
+    scorer: "Scorer", videos: Sequence[Path], records: Mapping[Path, Record]
+) -> Iterator["Trajectory | VideoError"]:
+    """As `Scorer.trajectories`, where the videos in `records` are in shards."""
+    if not records:
+        return scorer.trajectories(videos)
+    quiet = copy.copy(scorer)  # One progress bar, not one for each batch.
+    quiet.progress = False
+    outcomes = (
+        outcome
+        for start in range(0, len(videos), _UNPACKED_AT_ONCE)
+        for outcome in _unpacked(quiet, videos[start : start + _UNPACKED_AT_ONCE], records)
+    )
+    return iter(tqdm.tqdm(outcomes, total=len(videos), unit="video", disable=not scorer.progress))
+
+
+def _unpacked(
+    scorer: "Scorer", videos: Sequence[Path], records: Mapping[Path, Record]
+) -> Iterator["Trajectory | VideoError"]:
+    """As files, records take the same road as plain folders, and share their cache entries."""
+    with tempfile.TemporaryDirectory(prefix="geophys-") as scratch:
+        paths, errors = list(videos), {}
+        for number, video in enumerate(videos):
+            if video in records:
+                paths[number] = Path(scratch, f"{number}{video.suffix}")
+                try:
+                    paths[number].write_bytes(records[video].read())
+                except VideoError as error:
+                    errors[number] = error
+        for number, outcome in enumerate(scorer.trajectories(paths)):
+            yield errors.get(number, outcome)
