@@ -20,7 +20,7 @@ from geophys_jax.pipeline.encoder import Encoder
 from geophys_jax.weights import store
 from perf import synthetic
 from perf.pytorch import DEVICE, HALF, normalise, timm, torch, transformers
-from perf.timing import seconds
+from perf.timing import encoder_seconds, seconds
 
 FRAMES = 60 if DEVICE == "cuda" else 12
 
@@ -88,12 +88,9 @@ def time_backbone(name: str) -> dict:
     whole_clip = backbone.frames_per_step > 1
     size = FRAMES if whole_clip else devices.choose_chunk_size(None, backbone)
     network = backbone.build({part: params[part] for part in parts}, compute)
-    encoder = Encoder(network, list(member.readouts().values()), size)
+    encoder = Encoder(network, list(member.readouts().values()), size, compute.incremental)
     frames = np.stack(list(synthetic.moving_frames(0, FRAMES, backbone.size, backbone.size)))
-    chunks = jax.device_put(np.split(frames, FRAMES // size))
-    ours = seconds(
-        lambda: jax.block_until_ready([encoder.encode(c, np.arange(size)) for c in chunks]), 0.5
-    )
+    ours = encoder_seconds(encoder, frames, 0.5)
     model = reference(backbone, member.layer)
     theirs = None if model is None else time_pytorch(model, frames, whole_clip)
     return row(f"{name} {member.layer}, {compute.dtype}", ours, theirs)

@@ -18,7 +18,7 @@ import geophys_jax as gp
 from geophys_jax.pipeline import devices
 from geophys_jax.video.resize import resize
 from perf import synthetic
-from perf.timing import seconds
+from perf.timing import encoder_seconds, seconds
 
 CANDIDATES = 16
 
@@ -30,14 +30,12 @@ def main(backbone: str = "dinov2-small") -> None:
     (encoder,) = scorer.pipeline.encoders
     clips = [np.stack(list(synthetic.moving_frames(seed))) for seed in range(CANDIDATES)]
     small = np.stack([resize(frame, [encoder.view])[0] for clip in clips for frame in clip])
-    chunks = jax.device_put(np.split(small, len(small) // encoder.chunk_size))
-    slots = np.arange(encoder.chunk_size)
     forms = {"NumPy uint8": clips}
     if devices.device().platform != "cpu":
         forms["on the device, uint8"] = jax.device_put(clips)
         forms["on the device, float32"] = [clip / 255 for clip in jax.device_put(clips)]
 
-    alone = seconds(lambda: jax.block_until_ready([encoder.encode(c, slots) for c in chunks]))
+    alone = encoder_seconds(encoder, small)
     times = {name: seconds(lambda x=form: scorer.best_of(x)) for name, form in forms.items()}
     rows = [(name, 1000 * t, t / alone) for name, t in {"encoder alone": alone, **times}.items()]
     print(backbone, "on", devices.device().device_kind)

@@ -1,6 +1,6 @@
-"""How far `auto` precision moves the five signals from float32, on your own clips.
+"""How far a precision moves the five signals from float32, on your own clips.
 
-python -m perf.precision BACKBONE VIDEO_OR_FOLDER...
+python -m perf.precision BACKBONE PRECISION VIDEO_OR_FOLDER...
 """
 
 import itertools
@@ -14,11 +14,11 @@ from geophys_jax.geometry.signals import FIVE
 from geophys_jax.video.folders import find_videos
 
 
-def main(backbone: str, *paths: str) -> None:
+def main(backbone: str, precision: str, *paths: str) -> None:
     videos = find_videos(paths)
     exact, fast = (
         np.array([list(r.signals.values()) for r in gp.score(videos, **options)])
-        for options in ({"backbone": backbone, "precision": p} for p in ("float32", "auto"))
+        for options in ({"backbone": backbone, "precision": p} for p in ("float32", precision))
     )
     change = 100 * (fast / exact - 1)
     rows = [(video, *row) for video, row in zip(videos, change, strict=True)]

@@ -4,6 +4,11 @@ import statistics
 import time
 from collections.abc import Callable
 
+import jax
+import numpy as np
+
+from geophys_jax.pipeline.encoder import Encoder
+
 
 def seconds(call: Callable[[], object], budget: float = 2.0) -> float:
     """The median time of a blocking call after a warm-up, repeated for about `budget` seconds."""
@@ -14,3 +19,21 @@ def seconds(call: Callable[[], object], budget: float = 2.0) -> float:
         call()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def encoder_seconds(encoder: Encoder, frames: np.ndarray, budget: float = 2.0) -> float:
+    """The encoder alone, on frames that are already resized and on the device."""
+    chunks = jax.device_put(np.split(frames, len(frames) // encoder.chunk_size))
+    slots = np.arange(encoder.chunk_size)
+
+    def run() -> None:
+        outputs, remembered = [], []
+        for chunk in chunks:
+            if encoder.incremental:
+                output, remembered = encoder.encode_next(remembered, chunk, slots)
+            else:
+                output = encoder.encode(chunk, slots)
+            outputs.append(output)
+        jax.block_until_ready(outputs)
+
+    return seconds(run, budget)

@@ -5,7 +5,7 @@ import numpy as np
 
 from geophys_jax import files
 from geophys_jax.backbones import registry
-from geophys_jax.backbones.layers import Compute
+from geophys_jax.backbones.layers import Compute, Context
 from geophys_jax.weights import store
 from perf import synthetic
 from perf.pytorch import torch
@@ -26,7 +26,7 @@ def run_ported(name, weights_dir, pixels, source=None, slots=None):
         store.port(backbone.checkpoint, weights_dir, str(source))
     params, _ = store.load(backbone.checkpoint, backbone.parts(backbone.layers), weights_dir)
     slots = np.arange(len(pixels)) if slots is None else slots
-    run = jax.jit(lambda network, x, s: network(x, backbone.layers, s))
+    run = jax.jit(lambda network, x, s: network(x, backbone.layers, Context(s)))
     features = jax.device_get(run(backbone.build(params, Compute()), pixels, slots))
     return {layer: features[layer] for layer in backbone.layers}
 

@@ -8,7 +8,7 @@ import pytest
 import geophys_jax as gp
 from geophys_jax import inputs
 from geophys_jax.backbones import registry
-from geophys_jax.pipeline import devices
+from geophys_jax.backbones.layers import Compute, Context
 from geophys_jax.weights import store
 from perf import synthetic
 from perf.pytorch import torch
@@ -33,8 +33,10 @@ def test_each_backbone_in_each_precision(name, layer, tmp_path):
         synthetic.port_random_weights(name, tmp_path)
         params, _ = store.load(name, parts, tmp_path)
     with jax.default_device(jax.devices("cpu")[0]):
-        network = backbone.build(params, devices.Compute())
-        tokens = jax.jit(lambda n, x: n(x, (layer,), jnp.arange(12))[layer].tokens)(network, video)
+        network = backbone.build(params, Compute())
+        tokens = jax.jit(lambda n, x: n(x, (layer,), Context(jnp.arange(12)))[layer].tokens)(
+            network, video
+        )
         expected = jax.tree.map(float, gp.signals(tokens.mean(1)))
     for precision, tolerance in (("float32", 1e-3), ("auto", 2e-2)):
         scorer = gp.Scorer(backbone=name, layer=layer, precision=precision, weights_dir=tmp_path)

@@ -83,13 +83,26 @@ def test_repeated_frames_are_encoded_once_and_step_by_exactly_zero(by_chunk_size
         assert steps.any(axis=1).tolist() == [True, False, False, True, True]
 
 
+def test_bfloat16_resolves_steps_of_one_grey_level(cheap):
+    if jax.default_backend() != "cpu":
+        pytest.skip("only a CPU encodes the changes between frames")
+    calm = frames(0, 1, 224, 224).repeat(8, axis=0) // 2
+    for t in range(len(calm)):
+        calm[t, 3 * t : 3 * t + 9, :9] += 1
+    exact, fast = (gp.Scorer(**cheap | {"precision": p}) for p in ("float32", "bfloat16"))
+    alone, _, after_another = fast.score([calm, frames(1), calm])
+    assert alone.signals == after_another.signals
+    assert alone.signals == pytest.approx(exact.score([calm])[0].signals, rel=0.02)
+
+
 def test_several_layers_come_from_one_pass_that_stops_at_the_last(random_weights, monkeypatch):
     blocks, call = [], transformer.Block.__call__
     monkeypatch.setattr(transformer.Block, "__call__", lambda *a: blocks.append(1) or call(*a))
 
     def run(*layers):
         readouts = [Readout("dinov2-small", layer) for layer in layers]
-        pipeline = Pipeline(readouts, weights_dir=random_weights, cache_dir=None, chunk_size=5)
+        options = {"cache_dir": None, "chunk_size": 5, "precision": "float32"}
+        pipeline = Pipeline(readouts, weights_dir=random_weights, **options)
         return next(pipeline.run([frames(0, 5)], [Sampling()])).arrays[readouts[0]]
 
     together = run("2", "3", "1")

@@ -50,6 +50,6 @@ class CornetS(nn.Network):
         self.areas = nnx.List([_V1(params["V1"], compute.dtype), *later])
 
     def __call__(
-        self, pixels: jax.Array, layers: tuple[str, ...], slots: jax.Array, noise: bool = False
+        self, pixels: jax.Array, layers: tuple[str, ...], context: nn.Context
     ) -> dict[str, nn.Features]:
         return nn.read_stages(nn.imagenet_normalise(pixels), AREAS, self.areas, layers)

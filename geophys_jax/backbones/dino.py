@@ -21,7 +21,7 @@ class Dino(nn.Network):
         self.blocks = Blocks(config, params, compute)
 
     def __call__(
-        self, pixels: jax.Array, layers: tuple[str, ...], slots: jax.Array, noise: bool = False
+        self, pixels: jax.Array, layers: tuple[str, ...], context: nn.Context
     ) -> dict[str, nn.Features]:
         x = self.embed(patches(nn.imagenet_normalise(pixels), self.config.patch))
         prefix = self.prefix[...]
@@ -34,7 +34,7 @@ class Dino(nn.Network):
         first = len(prefix)
         return {
             name: nn.Features(out[:, first:], out[:, first:], out[:, 0])
-            for name, out in self.blocks(x, layers, rotate)
+            for name, out in self.blocks(x, layers, rotate, memory=context.memory)
         }
 
 

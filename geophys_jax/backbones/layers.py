@@ -21,10 +21,44 @@ _IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 class Compute(NamedTuple):
-    """The type of products' inputs, and whether cuDNN runs attention."""
+    """How products are made.
+
+    Attributes:
+      dtype: the type of their inputs.
+      cudnn: whether cuDNN runs attention.
+      incremental: whether frames go through one by one, with a `Memory` of the one before.
+    """
 
     dtype: str = "float32"
     cudnn: bool = False
+    incremental: bool = False
+
+
+class Memory:
+    """Each linear layer's input and output for the previous frame, in the order that they run.
+
+    A layer then multiplies only the change in its input. Rounding that to bfloat16 costs a
+    fraction of the step between two frames. Rounding the input itself costs a fraction of the
+    whole feature, which on a calm clip is more than the step.
+    """
+
+    def __init__(self, previous: Sequence[tuple[jax.Array, jax.Array]] = ()):
+        self._previous = iter(previous)
+        self.current: list[tuple[jax.Array, jax.Array]] = []
+
+    def apply(self, linear: Callable[[jax.Array], jax.Array], x: jax.Array) -> jax.Array:
+        last_x, last_y = next(self._previous, (0.0, 0.0))
+        y = last_y + linear(x - last_x)
+        self.current.append((x, y))
+        return y
+
+
+class Context(NamedTuple):
+    """What a network may need to know of its B frames, besides their pixels."""
+
+    slots: jax.Array  # [B]: each frame's place in its own clip, or -1 for padding.
+    noise: bool = False  # VOneNet's neuronal noise.
+    memory: Memory | None = None
 
 
 class Features(NamedTuple):
@@ -103,8 +137,11 @@ class Linear(nnx.Module):
         self.kernel = frozen(params["kernel"], dtype)
         self.bias = frozen(params["bias"])
 
-    def __call__(self, x: jax.Array) -> jax.Array:
-        return product("...i,io->...o", x, self.kernel[...]) + self.bias[...]
+    def __call__(self, x: jax.Array, memory: Memory | None = None) -> jax.Array:
+        def linear(x: jax.Array) -> jax.Array:
+            return product("...i,io->...o", x, self.kernel[...])
+
+        return (memory.apply(linear, x) if memory else linear(x)) + self.bias[...]
 
 
 class Conv(nnx.Module):
@@ -141,14 +178,7 @@ class Network(nnx.Module):
     """An encoder. It runs as far as the deepest layer asked for, and no further."""
 
     def __call__(
-        self, pixels: jax.Array, layers: tuple[str, ...], slots: jax.Array, noise: bool = False
+        self, pixels: jax.Array, layers: tuple[str, ...], context: Context
     ) -> dict[str, Features]:
-        """Encodes frames.
-
-        Args:
-          pixels: RGB `[B, S, S, 3]` in 0..255, of any type.
-          layers: the layers to read.
-          slots: `[B]`, each frame's place in its own clip, or -1 for padding.
-          noise: whether VOneNet's neuronal noise is on.
-        """
+        """Reads `layers` for RGB `pixels`, `[B, S, S, 3]` in 0..255, of any type."""
         raise NotImplementedError

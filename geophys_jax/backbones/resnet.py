@@ -47,7 +47,7 @@ class ResNet50(nn.Network):
         self.stages = nnx.List(stages(params, compute.dtype))
 
     def __call__(
-        self, pixels: jax.Array, layers: tuple[str, ...], slots: jax.Array, noise: bool = False
+        self, pixels: jax.Array, layers: tuple[str, ...], context: nn.Context
     ) -> dict[str, nn.Features]:
         x = nn.max_pool(nnx.relu(self.stem(nn.imagenet_normalise(pixels), stride=2)))
         return nn.read_stages(x, STAGES, self.stages, layers)

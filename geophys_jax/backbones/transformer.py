@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from geophys_jax.backbones.layers import Compute, LayerNorm, Linear, Params, frozen, product
+from geophys_jax.backbones.layers import Compute, LayerNorm, Linear, Memory, Params, frozen, product
 
 Rotation = Callable[[jax.Array], jax.Array]  # [B, N, heads, d] to the same.
 _QUERY_BLOCK = 512
@@ -74,7 +74,9 @@ def attend(
 class Block(nnx.Module):
     def __init__(self, config: ViTConfig, params: Params, compute: Compute):
         self.heads = config.heads
-        self.dtype, self.cudnn = compute
+        # Attention is not linear, so it cannot work on changes. It is a small part of the cost.
+        self.attention_dtype = "float32" if compute.incremental else compute.dtype
+        self.cudnn = compute.cudnn
         self.norm1 = LayerNorm(params["norm1"], config.epsilon)
         self.qkv = Linear(params["qkv"], compute.dtype)
         self.out = Linear(params["out"], compute.dtype)
@@ -86,20 +88,21 @@ class Block(nnx.Module):
         self.scale2 = frozen(params["scale2"])
 
     def __call__(
-        self, x: jax.Array, rotate: Rotation | None, length: jax.Array | None
+        self, x: jax.Array, rotate: Rotation | None, length: jax.Array | None, memory: Memory | None
     ) -> jax.Array:
         """`[B, N, D]` to the same."""
         q, k, v = jnp.unstack(
-            self.qkv(self.norm1(x)).reshape(*x.shape[:2], 3, self.heads, -1), axis=2
+            self.qkv(self.norm1(x), memory).reshape(*x.shape[:2], 3, self.heads, -1), axis=2
         )
         if rotate is not None:
             q, k = rotate(q), rotate(k)
-        q, k, v = (part.astype(self.dtype) for part in (q, k, v))
-        x = x + self.scale1[...] * self.out(attend(q, k, v, length, self.cudnn).reshape(x.shape))
-        hidden = self.up(self.norm2(x))
+        q, k, v = (part.astype(self.attention_dtype) for part in (q, k, v))
+        mixed = attend(q, k, v, length, self.cudnn).reshape(x.shape)
+        x = x + self.scale1[...] * self.out(mixed, memory)
+        hidden = self.up(self.norm2(x), memory)
         # The exact GELU. JAX's own exact form uses erfc, which costs several times more.
         hidden = 0.5 * hidden * (1 + jax.lax.erf(hidden * 0.5**0.5))
-        return x + self.scale2[...] * self.down(hidden)
+        return x + self.scale2[...] * self.down(hidden, memory)
 
 
 class Blocks(nnx.Module):
@@ -115,9 +118,10 @@ class Blocks(nnx.Module):
         layers: tuple[str, ...],
         rotate: Rotation | None = None,
         length: jax.Array | None = None,
+        memory: Memory | None = None,
     ) -> Iterator[tuple[str, jax.Array]]:
         """Yields each of `layers` with its output, taken before any final norm."""
         for number in range(1, max(map(int, layers)) + 1):
-            x = self.blocks[number - 1](x, rotate, length)
+            x = self.blocks[number - 1](x, rotate, length, memory)
             if str(number) in layers:
                 yield str(number), x

@@ -19,12 +19,12 @@ class VJepa(nn.Network):
         self.blocks = Blocks(config, params, compute)
 
     def __call__(
-        self, pixels: jax.Array, layers: tuple[str, ...], slots: jax.Array, noise: bool = False
+        self, pixels: jax.Array, layers: tuple[str, ...], context: nn.Context
     ) -> dict[str, nn.Features]:
         steps, area = len(pixels) // TUBELET, self.config.grid**2
         x = patches(nn.imagenet_normalise(pixels), self.config.patch)
         x = x.reshape(steps, TUBELET, area, -1).transpose(0, 2, 1, 3).reshape(1, steps * area, -1)
-        length = jnp.sum(slots >= 0) // TUBELET * area
+        length = jnp.sum(context.slots >= 0) // TUBELET * area
         features = {}
         for name, out in self.blocks(self.embed(x), layers, _rotation(self.config, steps), length):
             tokens = out.reshape(steps, area, -1)

@@ -86,7 +86,9 @@ class VOneNet(nn.Network):
         self.stages = nnx.List(stages)
 
     def __call__(
-        self, pixels: jax.Array, layers: tuple[str, ...], slots: jax.Array, noise: bool = False
+        self, pixels: jax.Array, layers: tuple[str, ...], context: nn.Context
     ) -> dict[str, nn.Features]:
-        front_end = functools.partial(self.front_end, slots=slots if noise else None)
+        front_end = functools.partial(
+            self.front_end, slots=context.slots if context.noise else None
+        )
         return nn.read_stages(pixels, LAYERS, [front_end, *self.stages], layers)

@@ -15,18 +15,17 @@ def device() -> jax.Device:
 
 
 def choose_compute(precision: str, backbone: Backbone) -> Compute:
-    """`auto` is 16 bits only where the hardware has them, and the finer kind where it has both."""
+    """`auto` is 16 bits only where that is both fast and fine enough for a calm clip."""
     check_choice("precision", precision, PRECISIONS)
     platform = device().platform
+    can_increment = platform == "cpu" and backbone.vit is not None and backbone.frames_per_step == 1
     if precision == "auto":
-        if platform == "cpu":  # XLA has fast bfloat16 matrix products there, but no convolutions.
-            fast = backbone.vit is not None and __cpu_features__.get("AVX512BF16")
-            precision = "bfloat16" if fast else "float32"
-        else:
-            precision = "float16" if platform == "gpu" else "bfloat16"
+        precision = "float16" if platform == "gpu" else "float32"
+        if can_increment and __cpu_features__.get("AVX512BF16"):
+            precision = "bfloat16"
     nvidia = platform == "gpu" and "cuda" in device().client.platform_version
     cudnn = nvidia and precision != "float32" and float(device().compute_capability) >= 8
-    return Compute(precision, cudnn)
+    return Compute(precision, cudnn, incremental=can_increment and precision == "bfloat16")
 
 
 def choose_chunk_size(given: int | None, backbone: Backbone) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from flax import nnx
 
 from geophys_jax.backbones import registry
-from geophys_jax.backbones.layers import Features, Network
+from geophys_jax.backbones.layers import Context, Features, Memory, Network
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.geometry import routes
@@ -18,19 +18,28 @@ from geophys_jax.video.sampling import MAX_FRAMES
 
 # Arrays with a row per frame, by layer and by the part of `Features` that they hold.
 Outputs = dict[tuple[str, str], jax.Array]
+Remembered = list[tuple[jax.Array, jax.Array]]  # See `Memory`.
 
 
 class Encoder:
     """One pass of one backbone. Its readouts share a preprocessing and a noise setting."""
 
-    def __init__(self, network: Network, readouts: Sequence[Readout], chunk_size: int):
+    def __init__(
+        self,
+        network: Network,
+        readouts: Sequence[Readout],
+        chunk_size: int,
+        incremental: bool = False,
+    ):
         self.readouts = tuple(readouts)
-        self.chunk_size = chunk_size
+        self.incremental = incremental
+        self.chunk_size = 1 if incremental else chunk_size
         self.view, self.noise = readouts[0].view, readouts[0].noise
         self.frames_per_step = registry.get(readouts[0].backbone).frames_per_step
         # Split once: flattening a module on every call would cost more than a small chunk does.
-        self._graph, state = nnx.split(network)
-        self.weights, self._tree = jax.tree.flatten(state)
+        graph, state = nnx.split(network)
+        self.weights, tree = jax.tree.flatten(state)
+        self._static = (graph, tree, self.readouts)
 
     def encode(
         self,
@@ -38,9 +47,23 @@ class Encoder:
         slots: np.ndarray | jax.Array,
         weights: list[jax.Array] | None = None,
     ) -> Outputs:
-        """Starts the network on a chunk; see `Network.__call__`. A trace passes its `weights`."""
-        weights = weights or self.weights
-        return _encode(weights, pixels, slots, self._graph, self._tree, self.readouts)
+        """Starts the network on a chunk; see `Context`. A trace passes its own `weights`."""
+        return _encode(weights or self.weights, None, pixels, slots, *self._static)[0]
+
+    def encode_next(
+        self, remembered: Remembered, pixels: np.ndarray | jax.Array, slots: np.ndarray
+    ) -> tuple[Outputs, Remembered]:
+        """Encodes a clip's next frame from what is `remembered` of the last, and uses that up."""
+        remembered = remembered or [
+            (jnp.zeros(x.shape, x.dtype), jnp.zeros(y.shape, y.dtype))
+            for x, y in self._memory_shapes
+        ]
+        return _encode(self.weights, remembered, pixels, slots, *self._static)
+
+    @functools.cached_property
+    def _memory_shapes(self) -> Remembered:
+        frame = np.zeros((1, self.view.size, self.view.size, 3), np.uint8)
+        return _encode.eval_shape(self.weights, [], frame, np.zeros(1, int), *self._static)[1]
 
     def reduce(self, outputs: Outputs, rows: np.ndarray) -> dict[Readout, jax.Array]:
         """Starts reducing a clip whose frame t is row `rows[t]` of `outputs`."""
@@ -65,19 +88,22 @@ def _part(features: Features, name: str) -> jax.Array:
     return getattr(features, "full" if name == "flat" else name)
 
 
-@functools.partial(jax.jit, static_argnums=(3, 4, 5))
+@functools.partial(jax.jit, static_argnums=(4, 5, 6), donate_argnums=1)
 def _encode(
     weights: list[jax.Array],
+    remembered: Remembered | None,
     pixels: jax.Array,
     slots: jax.Array,
     graph: nnx.GraphDef,
     tree: Any,
     readouts: tuple[Readout, ...],
-) -> Outputs:
+) -> tuple[Outputs, Remembered]:
     network = nnx.merge(graph, jax.tree.unflatten(tree, weights))
     layers = tuple({readout.layer for readout in readouts})
-    features = network(pixels, layers, slots, readouts[0].noise)
-    return {(layer, part): _part(features[layer], part) for layer, part in map(_source, readouts)}
+    memory = None if remembered is None else Memory(remembered)
+    features = network(pixels, layers, Context(slots, readouts[0].noise, memory))
+    outputs = {(layer, p): _part(features[layer], p) for layer, p in map(_source, readouts)}
+    return outputs, memory.current if memory else []
 
 
 @functools.partial(jax.jit, static_argnums=2)

@@ -7,7 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from geophys_jax.backbones.readouts import Readout
-from geophys_jax.pipeline.encoder import Encoder, Outputs, blank_outputs, place_outputs, to_host
+from geophys_jax.pipeline.encoder import (
+    Encoder,
+    Outputs,
+    Remembered,
+    blank_outputs,
+    place_outputs,
+    to_host,
+)
 from geophys_jax.video.sampling import MAX_FRAMES
 
 _CLIP_SIZES = (16, 32, MAX_FRAMES)  # A video model's cost is quadratic, so it gets three shapes.
@@ -20,6 +27,7 @@ class Track:
     encoder: Encoder
     rows: list[int] = dataclasses.field(default_factory=list)
     outputs: Outputs = dataclasses.field(default_factory=dict)
+    remembered: Remembered = dataclasses.field(default_factory=list)
     waiting: int = 0  # Frames that are not yet in a chunk.
     _reduced: dict[Readout, jax.Array] | None = None
 
@@ -28,7 +36,7 @@ class Track:
         if self.outputs:
             self._reduced = self.encoder.reduce(self.outputs, np.array(self.rows))
             if not keep:
-                self.outputs = {}
+                self.outputs, self.remembered = {}, []
 
     def result(self) -> dict[Readout, np.ndarray]:
         assert self._reduced is not None
@@ -54,12 +62,17 @@ class Packer:
         first = len(track.rows)
         for slot, is_fresh in enumerate(fresh | self._encoder.noise, start=first):
             track.rows.append(slot if is_fresh else track.rows[-1])
-        if isinstance(pixels, jax.Array):
+        new = [slot for slot in range(first, len(track.rows)) if track.rows[slot] == slot]
+        if self._encoder.incremental:
+            for slot in new:
+                frame, slots = pixels[slot - first][None], np.array([slot])
+                chunk, track.remembered = self._encoder.encode_next(track.remembered, frame, slots)
+                track.store(chunk, slots)
+        elif isinstance(pixels, jax.Array):
             self._add_from_device(track, pixels, first)
-            return
-        for slot, frame in enumerate(pixels, start=first):
-            if track.rows[slot] == slot:
-                self._queue.append((track, slot, frame))
+        else:
+            for slot in new:
+                self._queue.append((track, slot, pixels[slot - first]))
                 track.waiting += 1
                 if len(self._queue) == self._encoder.chunk_size:
                     self.flush()

@@ -23,6 +23,7 @@ from geophys_jax.video.sampling import MIN_FRAMES, Sampling
 from geophys_jax.weights import store
 
 _MOST_THREADS = 32
+_THREADS_PER_VIDEO = 1
 _MOST_WAITING = 64  # Videos held back while a chunk fills.
 
 
@@ -97,14 +98,14 @@ class Pipeline:
         network = backbone.build(params, compute)
         for key in sorted({(readout.prep, readout.noise) for readout in readouts}):
             same = [readout for readout in readouts if (readout.prep, readout.noise) == key]
-            self.encoders.append(Encoder(network, same, chunk_size))
+            self.encoders.append(Encoder(network, same, chunk_size, compute.incremental))
 
     def run(
         self, videos: Sequence[clips.Video], samplings: Sequence[Sampling]
     ) -> Iterator[Trajectory | VideoError]:
         """Yields, in order, each video's trajectory or the reason that it has none."""
         cores = min(threads.cores(), _MOST_THREADS)
-        at_once = max(1, min(len(videos), cores))
+        at_once = max(1, min(len(videos), cores // _THREADS_PER_VIDEO))
         jobs = threads.map_ahead(
             lambda pair: self._read(*pair, workers=cores // at_once),
             zip(videos, samplings, strict=True),
