@@ -72,4 +72,7 @@ def _at_one_step(
         return outcomes
     again = scorer.pipeline.run([pool[i] for i in samplings], list(samplings.values()))
     redone = dict(zip(samplings, again, strict=True))
+    for i, outcome in redone.items():
+        if isinstance(outcome, VideoError):  # It was fine at its own step.
+            redone[i] = VideoError(outcome.status, f"at its pool's time step: {outcome}")
     return [redone.get(i, outcome) for i, outcome in enumerate(outcomes)]
