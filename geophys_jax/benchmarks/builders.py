@@ -5,22 +5,23 @@ builder.download_and_prepare()
 builder.as_data_source(split="test")[0]["video"]  # The bytes of an MP4 file.
 """
 
+import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from geophys_jax.benchmarks import download, intphys2, likephys, shards
-from geophys_jax.benchmarks.listing import Benchmark, Listing
+from geophys_jax.benchmarks.listing import Benchmark
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.files import PathLike
 
 tfds = shards.import_tfds()
 
 _LABELS = ("plausible", "implausible", "unknown")
-_KEY_SPACE = 2**128
+_VIDEOS_PER_SHARD = 64  # TFDS holds a shard in memory while it writes it.
 
 
 def _configs(benchmark: Benchmark) -> list[Any]:
@@ -28,7 +29,8 @@ def _configs(benchmark: Benchmark) -> list[Any]:
     return [tfds.core.BuilderConfig(name=s.lower(), description=s) for s in benchmark.splits]
 
 
-class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[name-defined, call-arg]
+# Not a GeneratorBasedBuilder, which imports TensorFlow once a split outgrows 1 GB.
+class _Builder(tfds.core.ShardBasedBuilder, skip_registration=True):  # type: ignore[name-defined, call-arg]
     VERSION = tfds.core.Version(f"{shards.FORMAT_VERSION}.0.0")
     BENCHMARK: ClassVar[Benchmark]
 
@@ -58,22 +60,14 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
             disable_shuffling=True,
         )
 
-    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
+    def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Callable]]:
         split = self.BENCHMARK.split(self.builder_config.name)
         root = self._source or download.fetch(self.BENCHMARK, split)
         listing = self.BENCHMARK.list_videos(Path(root).expanduser(), split)
-        if len(listing.absent) == len(listing.rows):
-            raise GeoPhysError(f"None of the videos that {listing.folder} lists is there.")
-        return {shards.TFDS_SPLIT: self._generate_examples(listing)}
-
-    def _generate_examples(self, listing: Listing) -> Iterator[tuple[int, dict[str, Any]]]:
         present = [row for row in listing.rows if row["name"] not in listing.absent]
-        stored = []
-        for place, row in enumerate(present):
-            video = (listing.folder / row["name"]).read_bytes()
-            stored.append((row["name"], hashlib.sha256(video).hexdigest()))
-            # TFDS sorts one range of keys at a time in memory, so they are spread over all.
-            yield place * (_KEY_SPACE // len(present)), {**row, "video": video}
+        if not present:
+            raise GeoPhysError(f"None of the videos that {listing.folder} lists is there.")
+        stored: list[tuple[str, str]] = []  # Filled as the shards are written, in order.
         # The whole listing, so that pairs are known without reading a video, absent ones too.
         self.info.metadata[shards.KEY] = {
             "format_version": shards.FORMAT_VERSION,
@@ -82,6 +76,15 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
             "rows": listing.rows,
             "stored": stored,
         }
+
+        def examples(start: int) -> Iterator[tuple[str, dict[str, Any]]]:
+            for row in present[start : start + _VIDEOS_PER_SHARD]:
+                video = (listing.folder / row["name"]).read_bytes()
+                stored.append((row["name"], hashlib.sha256(video).hexdigest()))
+                yield row["name"], {**row, "video": video}
+
+        starts = range(0, len(present), _VIDEOS_PER_SHARD)
+        return {shards.TFDS_SPLIT: [functools.partial(examples, start) for start in starts]}
 
 
 class Likephys(_Builder):
