@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from geophys_jax.errors import GeoPhysError
-from geophys_jax.video.sampling import Sampling, pick_frames
+from geophys_jax.video.sampling import Sampling, pick_frames, without_rounding
 
 
 @given(st.integers(4, 5000), st.sampled_from([8, 23.976, 24, 29.97, 30, 59.94, 60, 120, 240]))
@@ -13,7 +13,8 @@ from geophys_jax.video.sampling import Sampling, pick_frames
 @example(119, 24)
 @example(2000, 240)
 def test_the_step_is_constant_and_covers_the_clip(count, fps):
-    times = np.round(np.arange(count) / fps, 3)  # Matroska rounds to milliseconds.
+    decimals = 2 if fps <= 30 else 3  # As GIF and Matroska round them.
+    times = without_rounding(np.round(np.arange(count) / fps, decimals))
     kept, _ = pick_frames(times, Sampling())
     assert kept.tolist() == list(range(0, count, -(-count // 60)))
 

@@ -17,7 +17,16 @@ from perf import synthetic
 from tests.support import clip, frames
 
 VIEW = View("direct", 224)
-CODECS = {"mp4": "mp4v", "mov": "mp4v", "mkv": "mp4v", "avi": "MJPG", "flv": "FLV1", "ts": "mp4v"}
+CODECS = {
+    "wmv": "WMV2",
+    "m2ts": "mp4v",
+    "mp4": "mp4v",
+    "mov": "mp4v",
+    "mkv": "mp4v",
+    "avi": "MJPG",
+    "flv": "FLV1",
+    "ts": "mp4v",
+}
 
 
 def read(video, workers=1):
@@ -104,6 +113,15 @@ def test_each_container_is_read_whole_and_refused_when_cut(tmp_path, suffix):
     assert read(path).info.frames == list(range(30))
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 4 // 5 | 1])
     assert status(path) == "truncated"
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "avi", "ts"])
+def test_a_hole_in_the_middle_is_refused(tmp_path, suffix):
+    data = bytearray(encode(tmp_path / f"a.{suffix}").read_bytes())
+    start, stop = len(data) * 5 // 10, len(data) * 7 // 10
+    data[start:stop] = bytes(stop - start)
+    (tmp_path / f"a.{suffix}").write_bytes(data)
+    assert status(tmp_path / f"a.{suffix}") in ("truncated", "corrupt")
 
 
 def test_a_phones_trailer_is_not_a_truncation(tmp_path):

@@ -4,37 +4,34 @@ A decoder reports a cut-off file as a shorter video, and header frame counts are
 many good files to tell the two apart. The sizes that a container declares are reliable.
 """
 
+import mmap
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 _MP4_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
 _MP4_MEDIA_BOXES = (b"moov", b"moof", b"mdat")
-_MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
-_MATROSKA_SEGMENT = 0x18538067
+_MATROSKA_SEGMENT, _MATROSKA_CLUSTER = 0x18538067, 0x1F43B675
 
 
 def is_cut_short(path: Path) -> bool:
-    """Whether the file ends before its container says it does. False for unknown containers."""
+    """Whether the file lacks a part that its container declares. False for unknown containers."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         head = file.read(400)
         if head[4:8] in _MP4_FIRST_BOXES:
             return _mp4_is_cut(file, size)
-        if head.startswith(_MATROSKA_MAGIC):
-            return _matroska_is_cut(file, size)
-        if head.startswith(b"RIFF"):
-            declared = int.from_bytes(head[4:8], "little")
-            return declared != 0xFFFFFFFF and declared + 8 > size
-        if head.startswith(b"GIF8"):
-            file.seek(max(0, size - 64))
-            return not file.read().rstrip(b"\0\r\n").endswith(b"\0;")
-        if head[::188] == b"GGG":  # MPEG-TS: 188-byte packets, each opening with "G".
-            return size % 188 != 0
-        if head.startswith(b"FLV"):
-            return _flv_is_cut(file, size)
+        for magic, is_cut in _BY_MAGIC.items():
+            if head.startswith(magic):
+                return is_cut(file, size)
+        for first, packet in ((0, 188), (4, 192)):  # MPEG-TS and M2TS: each packet opens with "G".
+            if head[first::packet] == b"GGG":
+                marks = np.memmap(file, mode="r")[first::packet]
+                return size % packet != 0 or bool(np.any(marks != ord("G")))
         return False
 
 
@@ -107,16 +104,72 @@ def _matroska_is_cut(file: BinaryIO, size: int) -> bool:
             continue
         if at + length > size:
             return True
-        if int.from_bytes(head[:id_bytes]) == _MATROSKA_SEGMENT:
+        if (element := int.from_bytes(head[:id_bytes])) == _MATROSKA_SEGMENT:
             stop = at + length
-        else:
+        elif element != _MATROSKA_CLUSTER:
             at += length
     return False
+
+
+def _read(file: BinaryIO, at: int, count: int) -> bytes:
+    file.seek(max(at, 0))
+    return file.read(count)
 
 
 def _flv_is_cut(file: BinaryIO, size: int) -> bool:
     at = 13
     while at < size:
-        file.seek(at + 1)
-        at += 15 + int.from_bytes(file.read(3))
+        if not (length := int.from_bytes(_read(file, at + 1, 3))):
+            return True
+        at += 15 + length
     return at > size
+
+
+def _riff_is_cut(file: BinaryIO, size: int) -> bool:
+    """AVI and WebP."""
+    at, stop = 0, 1
+    while at < stop or _read(file, at, 4) == b"RIFF":  # A large AVI is several in a row.
+        head = _read(file, at, 8)
+        length = int.from_bytes(head[4:], "little")
+        if length == 0xFFFFFFFF:  # Written to a pipe, so no size was filled in.
+            return False
+        if not any(head[:4]) or at + 8 + length > size:
+            return True
+        if head[:4] == b"RIFF":
+            stop = at + 8 + length
+        at += 12 if head[:4] in (b"RIFF", b"LIST") else 8 + length + length % 2
+    return False
+
+
+def _asf_is_cut(file: BinaryIO, size: int) -> bool:
+    """WMV: a header object, then the data object."""
+    header = int.from_bytes(_read(file, 16, 8), "little")
+    return (
+        header + 24 > size or header + int.from_bytes(_read(file, header + 16, 8), "little") > size
+    )
+
+
+def _ogg_is_cut(file: BinaryIO, size: int) -> bool:
+    at, ended = 0, False
+    while len(page := _read(file, at, 27 + 255)) >= 27 and page.startswith(b"OggS"):
+        at, ended = at + 27 + page[26] + sum(page[27 : 27 + page[26]]), bool(page[5] & 4)
+    return at > size or not ended
+
+
+def _y4m_is_cut(file: BinaryIO, size: int) -> bool:
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        first = data.find(b"FRAME\n")
+        second = data.find(b"FRAME\n", first + 1)
+        return second > 0 and (size - first) % (second - first) != 0
+
+
+_BY_MAGIC: dict[bytes, Callable[[BinaryIO, int], bool]] = {
+    b"\x1a\x45\xdf\xa3": _matroska_is_cut,
+    b"RIFF": _riff_is_cut,
+    b"FLV": _flv_is_cut,
+    b"\x30\x26\xb2\x75": _asf_is_cut,
+    b"OggS": _ogg_is_cut,
+    b"YUV4MPEG2": _y4m_is_cut,
+    b"GIF8": lambda file, size: not _read(file, size - 64, 64).rstrip(b"\0\r\n").endswith(b"\0;"),
+    b"\x89PNG": lambda file, size: b"IEND" not in _read(file, size - 64, 64),
+}

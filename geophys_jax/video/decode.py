@@ -9,7 +9,7 @@ import numpy as np
 
 from geophys_jax.errors import VideoError
 from geophys_jax.video import container
-from geophys_jax.video.sampling import frame_period
+from geophys_jax.video.sampling import frame_period, without_rounding
 
 # FFmpeg renders text files as videos of a terminal.
 _TEXT_CODECS = (b"ansi", b"bint", b"xbin", b"idf\0")
@@ -30,7 +30,7 @@ class VideoFile:
         if path.stat().st_size == 0:
             raise VideoError("empty", "the file has 0 bytes")
         if container.is_cut_short(path):
-            raise VideoError("truncated", "the file ends before its container says it should")
+            raise VideoError("truncated", "part of the file is missing, by its own structure")
         # Raw mode reads the header without starting a decoder.
         with self._open(cv2.CAP_PROP_FORMAT, -1) as capture:
             self._codec = (int(capture.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
@@ -61,7 +61,7 @@ class VideoFile:
                 f"no frame decodes: the file is damaged, or OpenCV lacks its codec ({codec}); "
                 "try converting it to H.264",
             )
-        self.times = np.array(times) - times[0]
+        self.times = without_rounding(np.array(times) - times[0])
         if np.any(np.diff(self.times) <= 0):  # Bare streams carry no timestamps.
             self.times = np.arange(len(times)) * self._period
         if not 0 < self._claimed <= len(times):

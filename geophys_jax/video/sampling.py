@@ -38,13 +38,21 @@ class Sampling:
             raise GeoPhysError(f"fps must be a positive number, not {self.fps}.")
 
 
+def without_rounding(times: np.ndarray) -> np.ndarray:
+    """Evens out timestamps that are regular but for rounding: GIFs count in hundredths."""
+    if len(times) < 3:
+        return times
+    regular = np.linspace(times[0], times[-1], len(times))
+    return regular if np.abs(times - regular).max() < 0.35 * (regular[1] - regular[0]) else times
+
+
 def frame_period(times: np.ndarray) -> float:
-    """The usual gap between frames. A mean, since containers round to milliseconds."""
+    """The usual gap between frames."""
     gaps = np.diff(times)
     if not len(gaps):
         return 1.0
     typical = np.percentile(gaps, 50, method="lower")
-    return float(gaps[np.abs(gaps - typical) <= max(0.25 * typical, 1.1e-3)].mean())
+    return float(gaps[np.abs(gaps - typical) <= 0.26 * typical].mean())
 
 
 def pick_frames(times: np.ndarray, sampling: Sampling) -> tuple[np.ndarray, float]:
