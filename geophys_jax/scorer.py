@@ -1,6 +1,5 @@
 """The Python interface."""
 
-import dataclasses
 import hashlib
 import itertools
 import math
@@ -83,8 +82,9 @@ class Scorer:
         return list(self.results(listed, self.trajectories(listed)))
 
     def compare(self, first: Any, second: Any) -> Comparison:
-        """Says which of two videos is the implausible one. Raises if either cannot be scored."""
-        a, b = self.score([inputs.as_video(first), inputs.as_video(second)])
+        """Says which video is implausible, at one time step. Raises if either cannot be scored."""
+        pair = [inputs.as_video(first), inputs.as_video(second)]
+        a, b = self.results(pair, verifier.at_one_step(self, pair, list(self.trajectories(pair))))
         for result in (a, b):
             if not result.ok:
                 raise VideoError(result.status, f"{result.video}: {result.detail}")
@@ -132,13 +132,9 @@ class Scorer:
         """A JAX function from frames, `[T, H, W, 3]` in 0..1, to their score."""
         return guidance.score_function(self.pipeline, self.preset, self.sampling)
 
-    def trajectories(
-        self, videos: Sequence[Video], steps: Sequence[float | None] | None = None
-    ) -> Iterator[Trajectory | VideoError]:
-        """Encodes videos. `steps` may give each a time step in seconds; see `Sampling.step`."""
-        wanted = [None] * len(videos) if steps is None else steps
-        samplings = [dataclasses.replace(self.sampling, step=step) for step in wanted]
-        outcomes = self.pipeline.run(videos, samplings)
+    def trajectories(self, videos: Sequence[Video]) -> Iterator[Trajectory | VideoError]:
+        """Encodes videos, or reads them from the cache."""
+        outcomes = self.pipeline.run(videos, [self.sampling] * len(videos))
         if not self.progress:
             return outcomes
         return iter(tqdm.tqdm(outcomes, total=len(videos), unit="video", smoothing=0.1))

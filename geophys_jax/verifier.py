@@ -37,7 +37,7 @@ def rank_pools(
     """
     stream = scorer.trajectories([video for pool in pools for video in pool])
     for pool, others in zip(pools, outside, strict=True):
-        outcomes = _at_one_step(scorer, pool, list(itertools.islice(stream, len(pool))))
+        outcomes = at_one_step(scorer, pool, list(itertools.islice(stream, len(pool))))
         courses = [
             agreement.course(o.arrays)
             if rules.agreement and isinstance(o, Trajectory)
@@ -57,10 +57,12 @@ def rank_pools(
     next(stream, None)  # Lets the progress bar and the decoding threads end.
 
 
-def _at_one_step(
+def at_one_step(
     scorer: "Scorer", pool: Sequence[Video], outcomes: list[Trajectory | VideoError]
 ) -> list[Trajectory | VideoError]:
     """Encodes again those whose step was too fine. Headers cannot be trusted to plan it."""
+    if scorer.sampling.rule == "authors":  # Their files keep their sampling.
+        return outcomes
     infos = {i: o.info for i, o in enumerate(outcomes) if isinstance(o, Trajectory)}
     strides = common_step.strides(list(infos.values())) if infos else []
     samplings = {

@@ -78,6 +78,12 @@ def test_compare_flips_ties_and_refuses_to_guess(cheap, tmp_path):
         gp.compare(a, tmp_path / "gone.mp4", **cheap)
 
 
+def test_one_frame_more_does_not_change_the_time_step_of_one_side(scorer):
+    video = frames(0, 61)
+    verdict = scorer.compare(video[:60], video)
+    assert [result.info.stride for result in verdict.scores] == [2, 2] and verdict.margin < 0.1
+
+
 def test_a_running_score_ends_at_the_whole_clips(scorer):
     video = frames(0, 70)
     video[6:9] = video[6]  # A repeat across two feeds.

@@ -14,7 +14,7 @@ from geophys_jax.backbones.readouts import Readout
 from geophys_jax.video.clips import ClipInfo
 from geophys_jax.video.sampling import Sampling
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 _log = logging.getLogger(__name__)
 
 
