@@ -22,6 +22,9 @@ def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str,
         raise GeoPhysError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise GeoPhysError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise GeoPhysError(f"{path}, line {line}: a NUL character. Save it as 'CSV UTF-8'.")
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:

@@ -164,6 +164,7 @@ def test_pairs_files_as_spreadsheets_save_them(text, tmp_path):
         (b"plausible,implausible\na,1,b\n", "line 2: more cells"),
         (b"plausible,implausible,Plausible\na,b,c\n", "two columns"),
         (b'plausible,implausible\na,"b\nc,d\n', "quote"),
+        (b"plausible,implausible\na,b\0\n", "line 2: a NUL"),
         ("plausible,implausible\né,b\n".encode("cp1252"), "not UTF-8"),
         ("plausible,implausible\na,b\n".encode("utf-16"), "not UTF-8"),
     ],

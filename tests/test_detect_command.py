@@ -12,7 +12,7 @@ from geophys_jax import files
 from geophys_jax.benchmarks import intphys2
 from geophys_jax.cli import detect, prepare, score
 from tests import trees
-from tests.support import ROOT, read_csv, read_json
+from tests.support import ROOT, clip, read_csv, read_json
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +92,13 @@ def test_a_pairs_file_with_a_swap_a_tie_and_a_failure(run, tmp_path):
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
 
 
+def test_unequal_frame_rates_are_pointed_out(run, tmp_path, capsys):
+    listing = trees.pairs_file(tmp_path, 2)
+    clip(tmp_path / "bad1.mp4", count=6, fps=12)
+    assert run(f"--pairs={listing}")["unequal_steps"] == 1
+    assert "different time steps" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -135,6 +142,7 @@ def test_the_held_out_submission(run, copy, tmp_path):
 @pytest.mark.parametrize("benchmark", ["likephys", "intphys2"])
 def test_shards_and_folders_give_equal_results(benchmark, tfds, run, copy, tmp_path, monkeypatch):
     monkeypatch.setattr("geophys_jax.benchmarks.shards._UNPACKED_AT_ONCE", 5)
+    monkeypatch.setattr("geophys_jax.benchmarks.builders._VIDEOS_PER_SHARD", 3)
     root = shutil.copytree(copy, tmp_path / "plain")
     (root / "pyramid_videos/subgroup_003/valid_00.mp4").unlink()
     (root / f"Main/Videos/{trees.name_of('216', '1_Possible', 0)}.mp4").unlink()
@@ -166,9 +174,11 @@ def test_score_reads_shards_and_reports_damage(tfds, flags, copy, tmp_path, caps
     assert "are damaged" in "".join(capsys.readouterr())
 
 
-def test_a_builder_is_an_ordinary_data_source_without_tensorflow(tfds, tmp_path):
+def test_a_builder_is_an_ordinary_data_source_without_tensorflow(tfds, tmp_path, monkeypatch):
     from geophys_jax.benchmarks import builders
 
+    # As if the split were large: past this size, TFDS's shuffler needs TensorFlow.
+    monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 1)
     root = trees.intphys2(tmp_path, "Debug", {"216_0": trees.SCENES["216_0"]}, renders=3)
     # NumPy's own byte strings would lose these zeros.
     next(root.rglob("*.mp4")).write_bytes(b"\xff\0\0")

@@ -101,7 +101,7 @@ def test_pairs_that_share_a_video_are_one_scene():
         found = scenes.find([Pair(Path(v[0]), Path(v[1]), {column: n}) for v, n in listed])
         return "".join(found.names), found.source
 
-    assert find("scene", "wxyy") == ("wwyy", "scene")
+    assert find("scene", "wxyY") == ("wwyy", "scene")
     assert find("group", "wxyz") == ("wwyz", "group")
     assert find("group", "wwww") == find("note", "wxyz") == ("aadf", "shared videos")
 

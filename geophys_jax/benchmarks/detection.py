@@ -1,5 +1,6 @@
 """Judging labelled pairs. The verdicts are made first; only the marking knows the labels."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
@@ -120,6 +121,7 @@ def evaluate(
         **marked.figures(marked.everything),
         "accuracy_of_scored": marked.marks[scored].mean() if scored else None,
         "ties": int(np.sum(marked.marks == 0.5)),
+        "unequal_steps": sum(_steps_differ(*results) for results in both),
         "scales": verdicts.scales,
         "scenes_from": found.source,
         "groups": marked.by("group") if "group" in columns else {},
@@ -152,6 +154,11 @@ def evaluate(
             summary[kind] = {name: mean.value for name, mean in means.items()}
             summary["intervals"] |= {name: mean.interval for name, mean in means.items()}
     return rows, summary
+
+
+def _steps_differ(good: VideoScore, bad: VideoScore) -> bool:
+    a, b = (result.info.step_seconds if result.info else None for result in (good, bad))
+    return bool(a and b and not math.isclose(a, b, rel_tol=0.05))
 
 
 def _row(pair: Pair, good: VideoScore, bad: VideoScore) -> Row:

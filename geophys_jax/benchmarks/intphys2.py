@@ -81,8 +81,10 @@ def _labelled(metadata: Path, split: str) -> list[dict[str, str]]:
                 "scene": row["sceneindex"],
                 "pair": kind[1],
                 "condition": _PARENT_CONDITION.get(condition, condition),
-                "difficulty": row.get("difficulty") or _class_of(described["env"], _DIFFICULTIES),
-                "camera": row.get("camera") or _class_of(described["game_name"], _CAMERAS),
+                "difficulty": row.get("difficulty", "").title()
+                or _class_of(described["env"], _DIFFICULTIES),
+                "camera": row.get("camera", "").title()
+                or _class_of(described["game_name"], _CAMERAS),
             }
         )
     return rows

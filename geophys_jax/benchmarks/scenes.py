@@ -18,11 +18,11 @@ class Scenes(NamedTuple):
 def find(pairs: Sequence[Pair], identity: Callable[[Path], Hashable] = Path.resolve) -> Scenes:
     """By the `scene` column, else by `group` if that tells any apart, else one for each pair.
 
-    Pairs that share a video are in one scene, whatever the columns say.
+    Pairs that share a video are in one scene, whatever the columns say. So are `Drop` and `drop`.
     """
     videos = [(identity(pair.plausible), identity(pair.implausible)) for pair in pairs]
     for column in ("scene", "group"):
-        given = [pair.columns.get(column, "") for pair in pairs]
+        given = [pair.columns.get(column, "").lower() for pair in pairs]
         if any(given):
             names = _joined(pairs, videos, given)
             if column == "scene" or len(set(names)) > 1:

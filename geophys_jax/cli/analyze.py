@@ -132,6 +132,8 @@ def _eeg(values: flags.FlagValues, out: Path, preset: "Preset") -> int:
     data.say(
         [
             "One more object adds {mean:.3g} to the speed: t({df}) = {t:.3g}.".format(**slope),
+            "Both conditions end on the same two views, so for an image encoder they mirror "
+            "each other.",
             "Published, for CORnet-S IT speed on the authors' stimuli: t(6) = {create} for Create "
             "and {vanish} for Vanish.".format(**eeg.PUBLISHED_T),
             f"{'Your CDA is overlaid' if courses else 'No EEG data was used'}. See {out}/eeg.png",

@@ -7,6 +7,7 @@ Example:  geophys-prepare --benchmark=intphys2 --split=Debug --out=shards
 Needs the tfds extra. Shards that are already in --out are kept.
 """
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
         raise GeoPhysError("Give --benchmark=NAME and --out=DIR. See --help.")
     out = command.out_folder(values, "prepare")
     from geophys_jax.benchmarks import builders, shards
-    from geophys_jax.report import detection
+    from geophys_jax.report import detection, outputs
 
     check_choice("benchmark", values.benchmark.lower(), builders.BUILDERS)
     kind = builders.BUILDERS[values.benchmark.lower()]
@@ -36,12 +37,22 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
     folder = Path(builder.data_dir)
     done = f"Kept the shards in {folder}; delete it to prepare them again"
     if not folder.exists():
-        builder.download_and_prepare()
+        with contextlib.redirect_stdout(None):  # TFDS announces a download even if there is none.
+            builder.download_and_prepare()
         done = f"Wrote {folder}"
     if not (found := shards.find(folder)):
         raise GeoPhysError(f"{folder} holds other files. Choose another --out.")
-    shortfall = {"shortfall": kind.BENCHMARK.shortfall(found[0].listing)}
-    data.say([*detection.shortfall_note(shortfall), f"{done}. {len(found[0].stored)} videos."])
+    summary = {
+        "format_version": outputs.FORMAT_VERSION,
+        "benchmark": kind.BENCHMARK.name,
+        "split": split,
+        "data_dir": values.data_dir,
+        "videos": len(found[0].stored),
+        "shortfall": kind.BENCHMARK.shortfall(found[0].listing),
+    }
+    if not (folder / "summary.json").exists():
+        outputs.write_json(folder / "summary.json", summary)
+    data.say([*detection.shortfall_note(summary), f"{done}. {summary['videos']} videos."])
     return 0
 
 

@@ -9,6 +9,7 @@ from geophys_jax.benchmarks import metrics
 
 Table = list[dict[str, str]]
 _MOST_SHORTFALL_LINES = 8
+_MOST_MEMBERS = 8  # More would bury the result, and are left to the summary.
 
 
 def estimate(figures: Mapping[str, Any], name: str) -> str:
@@ -51,7 +52,8 @@ def tables(summary: Mapping[str, Any], preset: str) -> dict[str, Table]:
         add(f"{preset}, unseen scenes", summary["unseen"], "ours", incomplete)
     if "official" in summary:
         add(f"{preset}, official subset", summary["official"], "ours", incomplete, fitted)
-    for kind in ("members", "rules", "ceilings"):
+    few = len(summary.get("members", ())) <= _MOST_MEMBERS
+    for kind in ("members", "rules", "ceilings") if few else ():
         for name, value in summary.get(kind, {}).items():
             accuracy = metrics.Estimate(value, summary["intervals"][name])
             figures = {"pairs": summary["pairs"], **metrics.fields("accuracy", accuracy)}
@@ -66,6 +68,11 @@ def notes(summary: Mapping[str, Any]) -> list[str]:
     """What a reader of the tables must know."""
     lines = [f"{summary['failed']} pair(s) failed, and count as wrong. A tie counts as half."]
     lines.append(interval_note(summary))
+    if unequal := summary["unequal_steps"]:
+        lines.append(
+            f"WARNING: in {unequal} pair(s) the two videos were sampled at different time steps, "
+            "which shifts the signals. Give them the same length and frame rate."
+        )
     if "official" in summary:
         lines.append(
             f"LikePhys's own error rate (PPE; a tie is right) on its official subset: "
