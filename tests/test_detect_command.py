@@ -1,4 +1,5 @@
 import http.server
+import io
 import json
 import shutil
 import subprocess
@@ -90,6 +91,13 @@ def test_a_pairs_file_with_a_swap_a_tie_and_a_failure(run, tmp_path):
     trees.write_rows(listing, ["plausible", "implausible"], [["no.mp4", "gone.mp4"]])
     run(f"--pairs={listing}", status=1)
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_a_name_that_the_terminal_cannot_spell(run, tmp_path, monkeypatch):
+    listing = trees.pairs_file(tmp_path, 1)
+    listing.write_bytes(listing.read_bytes().replace(b"scene0", "é".encode()))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert list(run(f"--pairs={listing}")["groups"]) == ["é"]
 
 
 def test_unequal_frame_rates_are_pointed_out(run, tmp_path, capsys):

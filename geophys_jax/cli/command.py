@@ -3,6 +3,7 @@
 Commands import JAX only inside their `main`, so that `--help` and a mistyped flag are quick.
 """
 
+import io
 import logging
 import os
 import sys
@@ -37,6 +38,8 @@ def run(
         return 0
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # A bad file's row says it better.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that it cannot spell must not end a run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("geophys_jax"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -41,8 +41,10 @@ class Member:
     weight: float | None = None
 
     def __post_init__(self) -> None:
-        if self.scale is not None and not 0 < self.scale < math.inf:
-            raise GeoPhysError(f"A scale must be a positive number, not {self.scale}.")
+        if isinstance(self.scale, str) or (
+            self.scale is not None and not 0 < self.scale < math.inf
+        ):
+            raise GeoPhysError(f"A scale must be a positive number, not {self.scale!r}.")
         _check_finite("weight", self.weight)
         self.readouts()  # Checks the names.
 
