@@ -16,6 +16,7 @@ from geophys_jax.errors import GeoPhysError, VideoError
 from geophys_jax.files import PathLike
 from geophys_jax.pipeline import guidance, measuring
 from geophys_jax.pipeline.growing import GrowingTrajectory
+from geophys_jax.pipeline.one_step import Outcome, at_one_step
 from geophys_jax.pipeline.trajectories import Pipeline, Trajectory
 from geophys_jax.results import Comparison, VideoScore
 from geophys_jax.video import arrays
@@ -84,7 +85,8 @@ class Scorer:
     def compare(self, first: Any, second: Any) -> Comparison:
         """Says which video is implausible, at one time step. Raises if either cannot be scored."""
         pair = [inputs.as_video(first), inputs.as_video(second)]
-        a, b = self.results(pair, verifier.at_one_step(self, pair, list(self.trajectories(pair))))
+        own = list(self.trajectories(pair))
+        a, b = self.results(pair, at_one_step(pair, own, self.sampling, self.pipeline.run))
         for result in (a, b):
             if not result.ok:
                 raise VideoError(result.status, f"{result.video}: {result.detail}")
@@ -132,16 +134,18 @@ class Scorer:
         """A JAX function from frames, `[T, H, W, 3]` in 0..1, to their score."""
         return guidance.score_function(self.pipeline, self.preset, self.sampling)
 
-    def trajectories(self, videos: Sequence[Video]) -> Iterator[Trajectory | VideoError]:
+    def trajectories(self, videos: Sequence[Video]) -> Iterator[Outcome]:
         """Encodes videos, or reads them from the cache."""
-        outcomes = self.pipeline.run(videos, [self.sampling] * len(videos))
+        return self.with_progress(
+            self.pipeline.run(videos, [self.sampling] * len(videos)), len(videos)
+        )
+
+    def with_progress(self, outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:
         if not self.progress:
             return outcomes
-        return iter(tqdm.tqdm(outcomes, total=len(videos), unit="video", smoothing=0.1))
+        return iter(tqdm.tqdm(outcomes, total=total, unit="video", smoothing=0.1))
 
-    def results(
-        self, videos: Sequence[Video], outcomes: Iterable[Trajectory | VideoError]
-    ) -> Iterator[VideoScore]:
+    def results(self, videos: Sequence[Video], outcomes: Iterable[Outcome]) -> Iterator[VideoScore]:
         """Measures the outcomes of `trajectories`."""
         names = self.preset.member_names
         labelled = zip(map(inputs.label, videos, itertools.count()), outcomes, strict=True)

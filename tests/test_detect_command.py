@@ -100,9 +100,11 @@ def test_a_name_that_the_terminal_cannot_spell(run, tmp_path, monkeypatch):
     assert list(run(f"--pairs={listing}")["groups"]) == ["é"]
 
 
-def test_unequal_frame_rates_are_pointed_out(run, tmp_path, capsys):
+def test_unequal_frame_rates_are_evened_out_or_pointed_out(run, tmp_path, capsys):
     listing = trees.pairs_file(tmp_path, 2)
-    clip(tmp_path / "bad1.mp4", count=6, fps=12)
+    clip(tmp_path / "good0.mp4", count=24, fps=24)
+    clip(tmp_path / "bad0.mp4", count=12, fps=12)
+    clip(tmp_path / "bad1.mp4", count=6, fps=12)  # Its rival is too short to be thinned.
     assert run(f"--pairs={listing}")["unequal_steps"] == 1
     assert "different time steps" in capsys.readouterr().out
 

@@ -116,7 +116,7 @@ def test_one_motion_at_two_frame_rates_gets_one_score(scorer, tmp_path):
 def test_a_candidate_too_short_for_its_pools_step_fails_and_says_why(scorer):
     ranked = scorer.best_of([frames(0, 5), frames(1, 64), frames(2, 64)])
     assert sorted(ranked.ranking) == [1, 2]
-    assert ranked.scores[0].status == "too_short" and "pool's time step" in ranked.scores[0].detail
+    assert ranked.scores[0].status == "too_short" and "of its rivals" in ranked.scores[0].detail
 
 
 def test_candidates_of_equal_length_are_encoded_once(scorer, monkeypatch):

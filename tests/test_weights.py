@@ -85,7 +85,9 @@ def test_a_users_own_folder_is_not_replaced(source, tmp_path):
     assert kept.exists()
 
 
-@pytest.mark.parametrize("damage", [lambda d: d[: len(d) // 2], lambda d: d[:9000] + bytes(3000) + d[12000:]])
+@pytest.mark.parametrize(
+    "damage", [lambda d: d[: len(d) // 2], lambda d: d[:9000] + bytes(3000) + d[12000:]]
+)
 def test_a_damaged_checkpoint_says_how_to_mend_it(source, tmp_path, damage):
     folder = store.port(NAME, tmp_path / "w", str(source))
     largest = max((p for p in folder.rglob("*") if p.is_file()), key=lambda p: p.stat().st_size)
@@ -111,7 +113,9 @@ def test_a_download_with_the_wrong_hash_is_refused(source, tmp_path, monkeypatch
 
 def test_a_gated_repository_says_how_to_get_in(tmp_path, monkeypatch):
     def refuse(*_, **__):
-        raise huggingface_hub.errors.GatedRepoError("gated", response=unittest.mock.Mock(headers={}))
+        raise huggingface_hub.errors.GatedRepoError(
+            "gated", response=unittest.mock.Mock(headers={})
+        )
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
     with pytest.raises(gp.GeoPhysError, match=r"gated.*hf auth login.*--source"):

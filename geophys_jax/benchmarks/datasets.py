@@ -1,15 +1,17 @@
 """Videos to evaluate on, wherever they are kept."""
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from geophys_jax.benchmarks import download, intphys2, likephys, shards
 from geophys_jax.benchmarks.listing import Benchmark
-from geophys_jax.benchmarks.pairs_file import Pair, videos_of
-from geophys_jax.errors import GeoPhysError, VideoError
-from geophys_jax.pipeline.trajectories import Trajectory
+from geophys_jax.benchmarks.pairs_file import Pair, linked_videos, videos_of
+from geophys_jax.errors import GeoPhysError
+from geophys_jax.pipeline.one_step import Outcome, at_one_step
 from geophys_jax.results import VideoScore
 from geophys_jax.scorer import Scorer
 from geophys_jax.video import clips, folders
@@ -23,7 +25,7 @@ class Dataset:
     """Videos, and their pairs if they have labels.
 
     Attributes:
-      videos: files, frame folders or keys of `records`.
+      videos: files, frame folders or keys of `records`. With pairs, `videos_of` them.
       pairs: the labelled pairs.
       records: the videos that are in shards.
       benchmark, split: which published data this is a copy of, if any.
@@ -37,8 +39,15 @@ class Dataset:
     split: str | None = None
     shortfall: list[str] = dataclasses.field(default_factory=list)
 
-    def trajectories(self, scorer: Scorer) -> Iterator[Trajectory | VideoError]:
-        return shards.trajectories(scorer, self.videos, self.records)
+    def trajectories(self, scorer: Scorer) -> Iterator[Outcome]:
+        """In the order of `videos`. Those that a pair links are brought to one time step."""
+        run = functools.partial(shards.run, scorer.pipeline, self.records)
+        count = len(self.videos)
+        stream = scorer.with_progress(run(self.videos, [scorer.sampling] * count), count)
+        for linked in linked_videos(self.pairs):
+            own = list(itertools.islice(stream, len(linked)))
+            yield from at_one_step(linked, own, scorer.sampling, run)
+        yield from stream
 
     def score(self, scorer: Scorer) -> list[VideoScore]:
         return list(scorer.results(self.videos, self.trajectories(scorer)))

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.tables import read_table
 
@@ -19,9 +21,17 @@ class Pair:
     columns: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
+def linked_videos(pairs: Sequence[Pair]) -> list[list[Path]]:
+    """The sets of videos that pairs connect, in an order that says nothing of their roles."""
+    linked = DisjointSet(video for pair in pairs for video in (pair.plausible, pair.implausible))
+    for pair in pairs:
+        linked.merge(pair.plausible, pair.implausible)
+    return sorted(map(sorted, linked.subsets()))
+
+
 def videos_of(pairs: Sequence[Pair]) -> list[Path]:
-    """Each video once, in an order that says nothing of its role."""
-    return sorted({video for pair in pairs for video in (pair.plausible, pair.implausible)})
+    """Each video once, with linked ones together."""
+    return [video for linked in linked_videos(pairs) for video in linked]
 
 
 def read_pairs(path: Path) -> list[Pair]:

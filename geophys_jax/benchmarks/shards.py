@@ -1,6 +1,5 @@
 """Reading the ArrayRecord shards that `builders` prepares. TFDS is imported only to open one."""
 
-import copy
 import dataclasses
 import functools
 import json
@@ -9,14 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import tqdm
-
 from geophys_jax.benchmarks.listing import Listing
 from geophys_jax.errors import GeoPhysError, VideoError
 
 if TYPE_CHECKING:
-    from geophys_jax.pipeline.trajectories import Trajectory
-    from geophys_jax.scorer import Scorer
+    from geophys_jax.pipeline.one_step import Outcome
+    from geophys_jax.pipeline.trajectories import Pipeline
+    from geophys_jax.video.sampling import Sampling
 
 FORMAT_VERSION = 1
 KEY = "geophys_jax"  # In the data set's metadata.json.
@@ -32,7 +30,7 @@ def import_tfds() -> Any:
     except ImportError as error:
         raise GeoPhysError(
             "Shards need tensorflow-datasets and ArrayRecord, on Linux: "
-            "pip install 'geophys_jax[tfds]'. Plain folders work without them."
+            "pip install '.[tfds]' in the checkout. Plain folders work without them."
         ) from error
     gcs_utils._is_gcs_disabled = True  # Or it may ask Google's bucket about our data sets.
     return tfds
@@ -113,25 +111,27 @@ def _read(metadata: Path) -> list[Shards]:
     raise GeoPhysError(f"{metadata} has format_version {version!r}; we read {FORMAT_VERSION}.")
 
 
-def trajectories(
-    scorer: "Scorer", videos: Sequence[Path], records: Mapping[Path, Record]
-) -> Iterator["Trajectory | VideoError"]:
-    """As `Scorer.trajectories`, where the videos in `records` are in shards."""
+def run(
+    pipeline: "Pipeline",
+    records: Mapping[Path, Record],
+    videos: Sequence[Path],
+    samplings: Sequence["Sampling"],
+) -> Iterator["Outcome"]:
+    """As `Pipeline.run`, where the videos in `records` are in shards."""
     if not records:
-        return scorer.trajectories(videos)
-    quiet = copy.copy(scorer)  # One progress bar, not one for each batch.
-    quiet.progress = False
-    outcomes = (
-        outcome
-        for start in range(0, len(videos), _UNPACKED_AT_ONCE)
-        for outcome in _unpacked(quiet, videos[start : start + _UNPACKED_AT_ONCE], records)
-    )
-    return iter(tqdm.tqdm(outcomes, total=len(videos), unit="video", disable=not scorer.progress))
+        yield from pipeline.run(videos, samplings)
+        return
+    for start in range(0, len(videos), _UNPACKED_AT_ONCE):
+        batch = slice(start, start + _UNPACKED_AT_ONCE)
+        yield from _unpacked(pipeline, records, videos[batch], samplings[batch])
 
 
 def _unpacked(
-    scorer: "Scorer", videos: Sequence[Path], records: Mapping[Path, Record]
-) -> Iterator["Trajectory | VideoError"]:
+    pipeline: "Pipeline",
+    records: Mapping[Path, Record],
+    videos: Sequence[Path],
+    samplings: Sequence["Sampling"],
+) -> Iterator["Outcome"]:
     """As files, records take the same road as plain folders, and share their cache entries."""
     with tempfile.TemporaryDirectory(prefix="geophys-") as scratch:
         paths, errors = list(videos), {}
@@ -142,5 +142,5 @@ def _unpacked(
                     paths[number].write_bytes(records[video].read())
                 except VideoError as error:
                     errors[number] = error
-        for number, outcome in enumerate(scorer.trajectories(paths)):
+        for number, outcome in enumerate(pipeline.run(paths, samplings)):
             yield errors.get(number, outcome)

@@ -7,11 +7,14 @@ from typing import Any
 
 from geophys_jax.decision import authors
 from geophys_jax.decision.presets import Member, Preset
-from geophys_jax.errors import GeoPhysError
+from geophys_jax.errors import GeoPhysError, check_choice
 from geophys_jax.geometry.measurements import Measurement
 
 FORMAT_VERSION = 1
-_MEASUREMENT_FIELDS = {field.name for field in dataclasses.fields(Measurement)}
+_PRESET_FIELDS, _MEMBER_FIELDS, _MEASUREMENT_FIELDS = (
+    [field.name for field in dataclasses.fields(kind) if field.name != "measurement"]
+    for kind in (Preset, Member, Measurement)
+)
 
 
 def to_json(preset: Preset) -> dict[str, Any]:
@@ -39,6 +42,8 @@ def read(path: Path, dataset: str | None = None) -> Preset:
 def _from_json(data: dict[str, Any]) -> Preset:
     if (version := data.pop("format_version")) != FORMAT_VERSION:
         raise GeoPhysError(f"this release reads format_version {FORMAT_VERSION}, not {version!r}")
+    for key in data:
+        check_choice("field", key, _PRESET_FIELDS)
     members = tuple(map(_member, data.pop("members")))
     fitted_on = data.pop("fitted_on", [])
     if not isinstance(fitted_on, list) or not all(isinstance(h, str) for h in fitted_on):
@@ -47,6 +52,8 @@ def _from_json(data: dict[str, Any]) -> Preset:
 
 
 def _member(fields: dict[str, Any]) -> Member:
+    for key in fields:
+        check_choice("field of a member", key, [*_MEMBER_FIELDS, *_MEASUREMENT_FIELDS])
     for switch in ("normalise", "quirks", "noise"):
         if not isinstance(fields.get(switch, False), bool):
             raise GeoPhysError(f"{switch} must be true or false, without quotes")

@@ -35,5 +35,6 @@ def choose_chunk_size(given: int | None, backbone: Backbone) -> int:
         return given
     if device().platform != "cpu":
         return 60
-    # A transformer's activations stay in the CPU's cache only for a frame or two.
-    return 2 if backbone.vit else 6
+    # Activations stay in a CPU's cache only for a frame or two. CORnet-S's are small beside its
+    # kernels, which are read again for every call.
+    return 6 if backbone.name == "cornet-s" else 2
