@@ -1,6 +1,7 @@
 """The five signals of the paper, and the per-frame curves behind them."""
 
 import functools
+import math
 from collections.abc import Callable
 
 import chex
@@ -20,6 +21,7 @@ STEP_SIGNALS: dict[str, Callable[[Kinematics, Masks, float], jax.Array]] = {
     "acceleration": lambda k, m, empty: masked.mean(k.bend**2, m.bend, empty),
 }
 FIVE = (*STEP_SIGNALS, "prediction_residual")
+_CPU_PATHS, _ACCELERATOR_PATHS = 8, 512
 
 
 def mean_residual(z: jax.Array, mask: jax.Array, history: int = HISTORY) -> jax.Array:
@@ -41,10 +43,7 @@ def signals(
       `speed_variation`, `curvature`, `angle_consistency`, `acceleration` and
       `prediction_residual`, each float32 `[...]`.
     """
-    z, mask = _checked(z, mask, history)
-    k = kinematics(z)
-    values = {name: signal(k, masks(k.speed, mask), 0.0) for name, signal in STEP_SIGNALS.items()}
-    return {**values, "prediction_residual": mean_residual(z, mask, history)}
+    return _over_paths(_signals, z, mask, history)
 
 
 @functools.partial(jax.jit, static_argnames="history")
@@ -57,7 +56,16 @@ def curves(
       Each `[..., T]`, NaN where undefined: the `speed` of the step into the frame, the `turn`
       and `acceleration` at it, and its `residual` against the frames before it.
     """
-    z, mask = _checked(z, mask, history)
+    return _over_paths(_curves, z, mask, history)
+
+
+def _signals(z: jax.Array, mask: jax.Array, history: int) -> dict[str, jax.Array]:
+    k = kinematics(z)
+    values = {name: signal(k, masks(k.speed, mask), 0.0) for name, signal in STEP_SIGNALS.items()}
+    return {**values, "prediction_residual": mean_residual(z, mask, history)}
+
+
+def _curves(z: jax.Array, mask: jax.Array, history: int) -> dict[str, jax.Array]:
     k = kinematics(z)
     m = masks(k.speed, mask)
 
@@ -75,7 +83,13 @@ def curves(
     }
 
 
-def _checked(z: ArrayLike, mask: ArrayLike | None, history: int) -> tuple[jax.Array, jax.Array]:
+def _over_paths(
+    function: Callable[[jax.Array, jax.Array, int], dict[str, jax.Array]],
+    z: ArrayLike,
+    mask: ArrayLike | None,
+    history: int,
+) -> dict[str, jax.Array]:
+    """Checks the arguments, and applies `function` to each path with its padding zeroed."""
     z = jnp.asarray(z, jnp.float32)
     if z.ndim < 2:
         raise GeoPhysError(f"Features must be [..., T, D], not {list(z.shape)}.")
@@ -86,4 +100,12 @@ def _checked(z: ArrayLike, mask: ArrayLike | None, history: int) -> tuple[jax.Ar
         raise GeoPhysError(f"A mask of {list(mask.shape)} does not fit {list(z.shape)} features.")
     mask = jnp.broadcast_to(mask, z.shape[:-1])
     chex.assert_equal_shape_prefix([z, mask], mask.ndim)
-    return jnp.where(mask[..., None], z, 0), mask
+    count = math.prod(z.shape[:-2])
+    paths = z.reshape(count, *z.shape[-2:]), mask.reshape(count, z.shape[-2])
+    # A few at a time: the temporaries are several times the input, and should stay in cache.
+    results = jax.lax.map(
+        lambda path: function(jnp.where(path[1][:, None], path[0], 0), path[1], history),
+        paths,
+        batch_size=_CPU_PATHS if jax.default_backend() == "cpu" else _ACCELERATOR_PATHS,
+    )
+    return {name: x.reshape(z.shape[:-2] + x.shape[1:]) for name, x in results.items()}
