@@ -128,6 +128,12 @@ def test_a_repeated_frame_has_speed_zero_and_no_angle():
     assert np.isnan(curves["turn"]).tolist() == [True, False, True, True, False, True]
 
 
+def test_a_path_with_every_frame_doubled_keeps_its_turns():
+    doubled, single = signals(walk(0).repeat(2, axis=0)), signals(walk(0))
+    for name in ("curvature", "angle_consistency"):
+        assert doubled[name] == pytest.approx(single[name], rel=1e-5)
+
+
 def test_features_that_are_not_finite_do_not_give_a_number():
     z = walk(0)
     z[5, 0] = np.nan

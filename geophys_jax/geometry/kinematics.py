@@ -15,7 +15,7 @@ class Kinematics(NamedTuple):
     """For steps v[t] = z[t + 1] - z[t]."""
 
     speed: jax.Array  # [..., T - 1]: |v[t]|
-    turn: jax.Array  # [..., T - 2]: radians from v[t] to v[t + 1]; meaningless at a zero step.
+    turn: jax.Array  # [..., T - 2]: radians to v[t + 1] from v[t], or the last non-zero step.
     bend: jax.Array  # [..., T - 2]: |v[t + 1] - v[t]|
 
 
@@ -34,17 +34,34 @@ def kinematics(z: jax.Array) -> Kinematics:
     repeated = jnp.all(z[..., 1:, :] == z[..., :-1, :], axis=-1)
     speed = jnp.where(repeated, 0, masked.norm(steps))
     heading = steps * masked.divide(jnp.ones_like(speed), speed)[..., None]
-    before, after = heading[..., :-1, :], heading[..., 1:, :]
+    latest = _latest_move(speed)[..., :-1, None]
+    before, after = jnp.take_along_axis(heading, latest, axis=-2, mode="clip"), heading[..., 1:, :]
     # Unlike arccos, this is accurate and differentiable near 0 and pi.
     apart, together = masked.norm(after - before), masked.norm(after + before)
     turn = 2 * jnp.arctan2(apart, jnp.where(apart + together == 0, 1, together))
     return Kinematics(speed, turn, masked.norm(jnp.diff(steps, axis=-2)))
 
 
-def masks(speed: jax.Array, frames: jax.Array) -> Masks:
-    """A repeated frame is a step of speed 0, and has no angle. `frames` is `[..., T]`."""
+def masks(speed: jax.Array, frames: jax.Array, *, bridge: bool = True) -> Masks:
+    """A repeated frame is a step of speed 0, and has no angle. `frames` is `[..., T]`.
+
+    A path with every frame doubled would have no angle at all, and so the best possible score.
+    With `bridge`, a path left with fewer than two takes its turns across the repeats.
+    """
     steps = masked.runs(frames, 2)
-    return Masks(steps, masked.runs(steps & (speed != 0), 2), masked.runs(steps, 2))
+    moves = steps & (speed != 0)
+    turns = masked.runs(moves, 2)
+    if bridge:
+        has_moved = jnp.take_along_axis(moves, _latest_move(speed), axis=-1, mode="clip")
+        across = has_moved[..., :-1] & moves[..., 1:]
+        turns = jnp.where(turns.sum(-1, keepdims=True) < 2, across, turns)
+    return Masks(steps, turns, masked.runs(steps, 2))
+
+
+def _latest_move(speed: jax.Array) -> jax.Array:
+    """For each step, the index of the last non-zero step up to it."""
+    places = jnp.where(speed != 0, jnp.arange(speed.shape[-1]), 0)
+    return jax.lax.cummax(places, axis=speed.ndim - 1) if places.size else places
 
 
 def residual(z: jax.Array, history: int = HISTORY) -> jax.Array:

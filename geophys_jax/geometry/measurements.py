@@ -69,6 +69,11 @@ class Measurement:
         return "tokens_l2" if self.steps == "l2" else "tokens"
 
     @property
+    def bridges_repeats(self) -> bool:
+        """See `kinematics.masks`. Only angles can be taken across a zero step."""
+        return not self.quirks and self.signal in ("curvature", "angle_consistency")
+
+    @property
     def needs(self) -> tuple[str, ...]:
         """The routes that it reads."""
         if self.signal == "stillness" or self.route == "tokens":
@@ -126,7 +131,7 @@ def _measure(
     if spec.signal in _PATH_SIGNALS:
         return _PATH_SIGNALS[spec.signal](y, frames)
     k = kinematics(y)
-    m = masks(k.speed, frames)
+    m = masks(k.speed, frames, bridge=spec.bridges_repeats)
     if spec.quirks:  # A zero step counts, with turns of a right angle.
         k, m = _with_authors_turn(k), m._replace(turn=m.bend)
     return _STEP_SIGNALS[spec.signal](k, m, jnp.nan)
@@ -146,7 +151,7 @@ def _token_curves(
     if spec.steps == "relative":
         usual = masked.mean(k.speed, masked.runs(real, 2))[:, None] + 1e-8
         k = k._replace(speed=k.speed / usual, bend=k.bend / usual)
-    m = masks(k.speed, frames)
+    m = masks(k.speed, frames, bridge=spec.bridges_repeats)
     if spec.quirks:  # A zero step is missing, with everything that involves it.
         return _with_authors_turn(k), Masks(m.speed & (k.speed > 0), m.turn, m.turn)
     return k, m
