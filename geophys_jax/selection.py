@@ -58,8 +58,8 @@ class Selection:
     Attributes:
       ranking: the indices of the scored candidates, best first.
       scores: every candidate's result, in the order given.
-      held_back: why a candidate was ranked behind those that move: `barely_moving`, `frozen`
-        or `blank`.
+      held_back: why a candidate was ranked behind those that move: `barely_moving`,
+        `garbled`, `frozen` or `blank`.
       fused: what a candidate was ranked by, among those of its kind. Lower is better.
       margins: for those of the pick's kind, the lead in `fused` over the best of the others.
       disagreement: the distance from the others of its kind, if agreement was asked for.

@@ -76,5 +76,13 @@ def test_a_shaking_or_shuffled_candidate_does_not_make_calm_ones_static(ball, de
         assert tiers(calm, calm, describe(wild), decoys["grain"]) == ["", "", "", "frozen"]
 
 
+@pytest.mark.parametrize("length", [8, 40])
+def test_noise_and_flipping_are_ranked_behind_a_calm_clip(ball, decoys, length):
+    calm = describe(scenes.ball(TIMES / 8, seed=5))
+    coarse = np.random.default_rng(0).integers(0, 256, (length, 28, 28, 3), np.uint8)
+    for junk in (coarse.repeat(8, 1).repeat(8, 2), ball[[0, 20] * (length // 2)]):
+        assert tiers(calm, describe(junk), decoys["frozen"]) == ["", "garbled", "frozen"]
+
+
 def test_a_slow_scene_is_judged_against_itself(decoys):
     assert tiers(decoys["slow motion"], decoys["frozen"]) == ["", "frozen"]

@@ -7,8 +7,9 @@ import numpy as np
 from geophys_jax.decision import fusion
 from geophys_jax.decision.presets import Preset
 
-# Best first. Every signal shrinks with the motion, so unguarded the last three would win.
-TIERS = ("", "barely_moving", "frozen", "blank")
+# Best first. Every signal shrinks with the motion, and noise is very regular, so unguarded
+# the others would win.
+TIERS = ("", "barely_moving", "garbled", "frozen", "blank")
 
 # In picture widths; see `video.motion`.
 _FROZEN = 0.002
@@ -26,9 +27,12 @@ def tiers(motion: np.ndarray, manners: Sequence[str]) -> list[str]:
       manners: from `video.motion.manner`.
     """
     enough = np.where(np.array(manners) == "erratic", _ENOUGH_BESIDE_ERRATIC, _ENOUGH)
+    enough[np.array(manners) == "garbled"] = 0
     least = max(_FROZEN, np.minimum(_BARELY * motion, enough).max())
 
     def tier(amount: float, manner: str) -> str:
+        if manner == "garbled" and amount >= _FROZEN:
+            return manner
         if amount >= least or (manner == "settles" and amount >= _ENOUGH_TO_SETTLE):
             return ""
         return "blank" if manner == "blank" else "frozen" if amount < _FROZEN else "barely_moving"

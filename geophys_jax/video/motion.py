@@ -14,6 +14,7 @@ _CELLS = 3  # The fastest few, so that one stray cell is not an object.
 _NOISE_LEVELS = (1.5, 4.0, 12.0)  # Out of 255: in the dark, in good light, and under heavy grain.
 _FLAT_LEVELS = 6
 _ERRATIC = 0.75
+_UNRELATED = 0.2  # A correlation between neighbouring frames.
 _FAR = 5  # Frames. In a shorter clip, fast motion cannot be told from erratic.
 _STIRRING, _AT_REST = 0.02, 0.1  # Of the largest change between two frames.
 
@@ -56,19 +57,25 @@ def manner(thumbnails: np.ndarray) -> str:
     """What a clip's amount of motion leaves unsaid.
 
     Returns:
-      `blank` if most frames show nothing. `erratic` if neighbouring frames differ as much as
-      distant ones, as when it shakes or is shuffled. `settles` if something happens and then dies
-      down, which neither slow motion nor a sudden freeze does. Otherwise empty.
+      `blank` if most frames show nothing. `garbled` if it is noise, or flips between two pictures.
+      `erratic` if neighbouring frames differ as much as distant ones, as when it shakes or is
+      shuffled. `settles` if something happens and then dies down, which neither slow motion nor a
+      sudden freeze does. Otherwise empty.
     """
     cells = _cells(thumbnails)
     if np.median(np.ptp(cells, axis=2).max(1)) < _FLAT_LEVELS:
         return "blank"
-    if (far := len(cells) // 4) < _FAR:
+    noise, far = _noise(thumbnails, cells), len(cells) // 4
+
+    def change(lag: int) -> np.ndarray:
+        return np.maximum(np.abs(cells[lag:] - cells[:-lag]) - noise, 0).mean((1, 2))
+
+    steps = change(1)
+    if _neighbour_correlation(cells) < _UNRELATED or np.median(steps) > 4 * change(2).mean():
+        return "garbled"
+    if far < _FAR:
         return ""
-    noise = _noise(thumbnails, cells)
-    steps, leaps = (
-        np.maximum(np.abs(cells[lag:] - cells[:-lag]) - noise, 0).mean((1, 2)) for lag in (1, far)
-    )
+    leaps = change(far)
     if steps.mean() > _ERRATIC * leaps.mean():
         return "erratic"
     tail = steps[np.flatnonzero(steps >= steps.max() / 2)[-1] + 1 :]
@@ -80,6 +87,12 @@ def _cells(thumbnails: np.ndarray) -> np.ndarray:
     """Blurred, halved and flattened to float32 `[T, 3, 784]`."""
     halved = np.stack([cv2.pyrDown(frame.astype(np.float32)) for frame in thumbnails])
     return np.ascontiguousarray(halved.reshape(len(halved), -1, 3).swapaxes(1, 2))
+
+
+def _neighbour_correlation(cells: np.ndarray) -> float:
+    centred = (cells - cells.mean(2, keepdims=True)).reshape(len(cells), -1)
+    lengths = np.linalg.norm(centred, axis=1) + 1e-6
+    return float(np.median((centred[1:] * centred[:-1]).sum(1) / (lengths[1:] * lengths[:-1])))
 
 
 def _without_lighting(cells: np.ndarray) -> np.ndarray:
