@@ -107,7 +107,7 @@ class Scorer:
           scores: your own score for each, to be fused with ours by rank. Needs `better`.
           **rules: `guard`, `agreement`, `better` and `scores_weight`; see `selection.Rules`.
         """
-        videos, options = inputs.as_videos(candidates), selection.Rules(**rules)
+        videos, options = inputs.as_pool(candidates), selection.Rules(**rules)
         outside = options.oriented(scores, len(videos))
         (ranked,) = verifier.rank_pools(self, [videos], options, [outside])
         if not ranked.ranking:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from geophys_jax import inputs
 from geophys_jax.benchmarks.demo import write_video
 from geophys_jax.errors import VideoError
 from geophys_jax.video import clips, container, device_resize, folders
@@ -164,6 +165,8 @@ def test_a_frame_folder_equals_its_array_with_2_before_10(tmp_path):
     ("names", "expected"),
     [
         ("1.png 2.png 3.png 5.png 6.png", "missing_frames"),
+        ("0.png 2.png 4.png 5.png", "missing_frames"),
+        ("s0_1.png s0_2.png s1_1.png s1_2.png", "ambiguous"),
         ("rgb1.png rgb2.png depth1.png depth2.png", "ambiguous"),
         ("1.png 1.jpg 2.png 2.jpg", "ambiguous"),
         ("1.png 2.png", "too_short"),
@@ -180,6 +183,23 @@ def test_a_cut_image_fails_its_folder(tmp_path, suffix):
     data = (folder / f"2.{suffix}").read_bytes()
     (folder / f"2.{suffix}").write_bytes(data[: len(data) * 2 // 3])
     assert status(folder) == "corrupt"
+
+
+def test_a_stray_image_of_another_size_fails_its_folder(tmp_path):
+    folder = write_frames(tmp_path / "a", [f"{n}.png" for n in range(5)])
+    Image.new("RGB", (8, 8)).save(folder / "5.png")
+    assert status(folder) == "ambiguous"
+
+
+@pytest.mark.parametrize("suffix", ["webp", "png"])
+def test_numbered_animations_are_videos_and_not_frames(tmp_path, suffix):
+    paths = [tmp_path / f"sample_{seed}.{suffix}" for seed in range(4)]
+    for seed, path in enumerate(paths):
+        first, *rest = map(Image.fromarray, frames(seed))
+        first.save(path, save_all=True, append_images=rest, duration=40)
+    assert folders.find_videos([tmp_path]) == paths
+    assert read(paths[0]).info.total_frames == 12
+    assert list(map(len, inputs.as_videos(list(map(Image.open, paths))))) == [12] * 4
 
 
 def test_searching_a_folder(tmp_path):

@@ -7,13 +7,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from geophys_jax.errors import GeoPhysError
 
 # RGB frames, each [H, W, 3], uint8 or floats in 0..1. A `jax.Array` is on an accelerator.
 Frames = np.ndarray | jax.Array | list[np.ndarray]
-_OVERSHOOT = 0.05  # Decoders and resizes ring a little past 0 and 1.
+OVERSHOOT = 0.05  # Decoders and resizes ring a little past 0 and 1.
 
 
 def is_array(value: Any) -> bool:
@@ -21,7 +21,9 @@ def is_array(value: Any) -> bool:
 
 
 def is_frame(value: Any) -> bool:
-    return isinstance(value, Image.Image) or (is_array(value) and len(value.shape) == 3)
+    if isinstance(value, Image.Image):
+        return not getattr(value, "is_animated", False)
+    return is_array(value) and len(value.shape) == 3
 
 
 def as_frames(video: Any) -> Frames:
@@ -30,6 +32,8 @@ def as_frames(video: Any) -> Frames:
         frames = _from_any_library(video)
         check_layout(frames.shape, frames.dtype)
         return frames
+    if getattr(video, "is_animated", False):
+        video = [frame.convert("RGB") for frame in ImageSequence.Iterator(video)]
     if not isinstance(video, Sequence) or not all(map(is_frame, video)):
         raise GeoPhysError(
             "A video is a path, a [T, H, W, 3] array, or a list of PIL images or [H, W, 3] "
@@ -45,12 +49,12 @@ def as_frames(video: Any) -> Frames:
 
 def check_range(low: float, high: float) -> None:
     """Refuses float pixels outside 0..1. Which range was meant cannot be told from the values."""
-    if low < -_OVERSHOOT:
+    if low < -OVERSHOOT:
         raise GeoPhysError(
             f"Float frames must be in the range 0..1, but reach {low:.3g}. "
             "If their range is -1..1, pass (frames + 1) / 2."
         )
-    if high > 1 + _OVERSHOOT:
+    if high > 1 + OVERSHOOT:
         raise GeoPhysError(
             f"Float frames must be in the range 0..1, but reach {high:.3g}. "
             "If their range is 0..255, pass frames / 255."
@@ -82,6 +86,8 @@ def check_layout(shape: tuple[int, ...], dtype: Any) -> None:
             hint = " If the layout is [T, 3, H, W], move axis 1 to the end."
         elif len(shape) == 4 and shape[0] == 3:
             hint = " If the layout is [3, T, H, W], move axis 0 to the end."
+        elif len(shape) == 5:
+            hint = " Drop the batch axis, or pass the batch itself in place of a list."
         raise GeoPhysError(f"A video's layout must be [T, H, W, 3], not {list(shape)}.{hint}")
     if dtype != np.uint8 and not jnp.issubdtype(dtype, jnp.floating):
         raise GeoPhysError(f"The range of {dtype} frames is ambiguous. Pass uint8, or 0..1 floats.")

@@ -28,7 +28,7 @@ class ClipInfo:
       fps: the video's usual frame rate, or None if it has none.
       stride: the time between kept frames, in frames at that rate.
       motion: how far the fastest thing in view travels, in picture widths.
-      manner: `blank`, `erratic`, `settles` or empty; see `motion.manner`.
+      manner: `blank`, `garbled`, `erratic`, `settles` or empty; see `motion.manner`.
     """
 
     frames: list[int]
@@ -74,8 +74,11 @@ def read_clip(video: Video, sampling: Sampling, views: Sequence[View], workers: 
     elif video.is_dir():
         images = folders.numbered_frames(video)
         plan = plan_untimed(len(images), sampling)
+        shape = folders.read_image(images[0]).shape
         loaded = threads.map_ahead(
-            lambda n: resize(folders.read_image(images[n]), views, bgr=True), plan.frames, helpers
+            lambda n: resize(folders.read_image(images[n], shape), views, bgr=True),
+            plan.frames,
+            helpers,
         )
         pixels = gather(list(loaded), views)
     else:
@@ -105,9 +108,9 @@ def with_motion(plan: ClipInfo, thumbnails: np.ndarray) -> ClipInfo:
 def _plan(times: np.ndarray, sampling: Sampling) -> ClipInfo:
     kept, step = pick_frames(times, sampling)
     if len(set(kept)) < MIN_FRAMES:
-        raise VideoError(
-            "too_short", f"{len(set(kept))} usable frame(s); at least {MIN_FRAMES} are needed"
-        )
+        where = " in the time range" if sampling.start or sampling.end else ""
+        detail = f"{len(set(kept))} usable frame(s){where}; at least {MIN_FRAMES} are needed"
+        raise VideoError("too_short", detail)
     period = frame_period(times)
     return ClipInfo(kept.tolist(), len(times), round(1 / period, 3), round(step / period))
 
