@@ -1,9 +1,9 @@
 """Times a warm `best_of` on 16 clips in memory beside the encoder alone on the same frames.
 
-    python -m perf.in_memory [BACKBONE]
+    python -m perf.in_memory [BACKBONE [FRAMES]]
 
-Random weights and generated 512x512 clips of 60 frames. The encoder alone gets frames that are
-already resized and on the device.
+Random weights and generated 512x512 clips of up to 60 frames. The encoder alone gets frames
+that are already resized and on the device.
 """
 
 import sys
@@ -23,12 +23,14 @@ from perf.timing import encoder_seconds, seconds
 CANDIDATES = 16
 
 
-def main(backbone: str = "dinov2-small") -> None:
+def main(backbone: str = "dinov2-small", frames: str = "60") -> None:
     with tempfile.TemporaryDirectory() as folder:
         synthetic.port_random_weights(backbone, Path(folder))
         scorer = gp.Scorer(backbone=backbone, weights_dir=folder)
     (encoder,) = scorer.pipeline.encoders
-    clips = [np.stack(list(synthetic.moving_frames(seed))) for seed in range(CANDIDATES)]
+    clips = [
+        np.stack(list(synthetic.moving_frames(seed, int(frames)))) for seed in range(CANDIDATES)
+    ]
     small = np.stack([resize(frame, [encoder.view])[0] for clip in clips for frame in clip])
     forms = {"NumPy uint8": clips}
     if devices.device().platform != "cpu":

@@ -23,7 +23,8 @@ def seconds(call: Callable[[], object], budget: float = 2.0) -> float:
 
 def encoder_seconds(encoder: Encoder, frames: np.ndarray, budget: float = 2.0) -> float:
     """The encoder alone, on frames that are already resized and on the device."""
-    chunks = jax.device_put(np.split(frames, len(frames) // encoder.chunk_size))
+    count = -(-len(frames) // encoder.chunk_size)
+    chunks = jax.device_put(list(np.resize(frames, (count, encoder.chunk_size, *frames.shape[1:]))))
     slots = np.arange(encoder.chunk_size)
 
     def run() -> None:

@@ -12,7 +12,7 @@ from geophys_jax.backbones import registry, transformer
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.decision.presets import Member, Preset
 from geophys_jax.geometry.measurements import Measurement
-from geophys_jax.pipeline import encoder, measuring
+from geophys_jax.pipeline import devices, encoder, measuring
 from geophys_jax.pipeline.trajectories import Pipeline
 from geophys_jax.video import clips
 from geophys_jax.video.sampling import Sampling
@@ -54,6 +54,18 @@ def test_chunk_size_and_neighbours_have_no_effect(by_chunk_size, lengths):
         (alone,) = by_chunk_size[1].score([video])
         assert packed.status == alone.status == ("ok" if len(video) >= 4 else "too_short")
         np.testing.assert_allclose(packed.values, alone.values, rtol=1e-4)
+
+
+def test_clips_on_the_device_share_chunks_with_each_other_and_the_host(by_chunk_size, monkeypatch):
+    scorer, videos = by_chunk_size[7], [frames(seed, n) for seed, n in enumerate((4, 5, 8, 4))]
+    expected = [result.values for result in scorer.score(videos)]
+    calls, encode = [], encoder.Encoder.encode
+    monkeypatch.setattr(encoder.Encoder, "encode", lambda *a: calls.append(1) or encode(*a))
+    monkeypatch.setattr(devices, "results_lag", lambda: 2)  # As on an accelerator.
+    mixed = [video if n == 1 else jax.device_put(video) for n, video in enumerate(videos)]
+    found = scorer.results(videos, scorer.trajectories(mixed))
+    np.testing.assert_allclose([result.values for result in found], expected, rtol=1e-3)
+    assert len(calls) == 3
 
 
 def test_one_compilation_serves_all_lengths(scorer):

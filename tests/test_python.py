@@ -94,6 +94,9 @@ def test_a_running_score_ends_at_the_whole_clips(scorer):
     assert results[4].signals == pytest.approx(scorer.score([video])[0].signals, rel=1e-3)
     with pytest.raises(gp.GeoPhysError, match="of 70"):
         feed(video[:1])
+    diverged = scorer.running(total_frames=8)
+    feeds = (np.full(VIDEO[:4].shape, np.nan), VIDEO[4:])
+    assert [diverged(chunk).status for chunk in feeds] == ["non_finite"] * 2
 
 
 @pytest.mark.parametrize("precision", ["float32", "float16"])
@@ -104,6 +107,7 @@ def test_the_differentiable_score(cheap, precision, monkeypatch):
     value, gradient = value_and_gradient(video)
     assert float(value) == pytest.approx(scorer.score([video])[0].score, rel=1e-2)
     assert np.isfinite(value_and_gradient(video[jnp.zeros(5, int)])[1]).all()
+    assert np.isnan(value_and_gradient(2 * video - 1)[0])
 
     # Finite differences need a smooth function, so take away the rounding to 8 bits.
     monkeypatch.setattr(guidance, "_round_forwards", lambda x: x)

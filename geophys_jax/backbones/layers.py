@@ -1,7 +1,7 @@
 """Frozen layers, built from converted weights.
 
-Only the inputs of products are narrowed to 16 bits. Sums, norms and the residual stream stay in
-float32, because the signals are differences of nearly equal features.
+Only convolutions and the inputs of products are narrowed to 16 bits. Norms and the residual stream
+stay in float32, because the signals are differences of nearly equal features.
 """
 
 from collections.abc import Callable, Sequence

@@ -38,3 +38,8 @@ def choose_chunk_size(given: int | None, backbone: Backbone) -> int:
     # Activations stay in a CPU's cache only for a frame or two. CORnet-S's are small beside its
     # kernels, which are read again for every call.
     return 6 if backbone.name == "cornet-s" else 2
+
+
+def results_lag() -> int:
+    """How many videos late results are collected, so that an accelerator always has work."""
+    return 0 if device().platform == "cpu" else 2

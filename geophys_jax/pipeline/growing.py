@@ -22,6 +22,8 @@ class GrowingTrajectory:
         self._tracks = [Track(encoder) for encoder in pipeline.encoders]
         self._views = with_motion_view([encoder.view for encoder in pipeline.encoders])
         self._seen = 0
+        self._chunk_size = 0
+        self._error: VideoError | None = None
         self._last: Pixels | None = None
         self._thumbnails: list[np.ndarray] = []
 
@@ -30,9 +32,15 @@ class GrowingTrajectory:
         start, stop = self._seen, self._seen + len(frames)
         if stop > self._plan.total_frames:
             raise GeoPhysError(f"Got {stop} frames of a video of {self._plan.total_frames}.")
-        if kept := [n - start for n in self._plan.frames if start <= n < stop]:
-            self._encode(from_frames(frames, kept, self._views, threads.cores()))
+        kept = [n - start for n in self._plan.frames if start <= n < stop]
+        try:
+            if kept and self._error is None:
+                self._encode(from_frames(frames, kept, self._views, threads.cores()))
+        except VideoError as error:
+            self._error = error
         self._seen = stop
+        if self._error is not None:
+            return self._error
         if len(self._thumbnails) < MIN_FRAMES:
             return VideoError("too_short", f"fewer than {MIN_FRAMES} frames have been kept so far")
         arrays = {}
@@ -45,12 +53,14 @@ class GrowingTrajectory:
         return Trajectory(clips.with_motion(self._plan, np.stack(self._thumbnails)), arrays)
 
     def _encode(self, pixels: Pixels) -> None:
+        # Chunks the size of the first feed, or most of each would be padding.
+        self._chunk_size = self._chunk_size or max(MIN_FRAMES, len(pixels.thumbnails))
         for track in self._tracks:
             view = track.encoder.view
             fresh = pixels.fresh[view].copy()
             if self._last is not None:
                 fresh[0] = (pixels.views[view][0] != self._last.views[view][-1]).any()
-            packer = Packer(track.encoder)
+            packer = Packer(track.encoder, min(self._chunk_size, track.encoder.chunk_size))
             packer.add(track, pixels.views[view], fresh)
             packer.flush()
         self._last = pixels

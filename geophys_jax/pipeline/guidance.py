@@ -31,6 +31,8 @@ def score_function(
         arrays.check_layout(frames.shape, frames.dtype)
         kept = np.array(clips.plan_untimed(len(frames), sampling).frames)
         levels = frames[kept].astype(jnp.float32) * (1 if frames.dtype == jnp.uint8 else 255)
+        # Traced values cannot raise, and clipping a wrong range would give a believable score.
+        in_range = jnp.all(jnp.abs(levels / 255 - 0.5) <= 0.5 + arrays.OVERSHOOT)
         reduced: dict[Readout, jax.Array] = {}
         for encoder, own in zip(pipeline.encoders, weights, strict=True):
             pixels = device_resize.resize(levels, encoder.view, _round_forwards)
@@ -38,7 +40,8 @@ def score_function(
             rows = np.minimum(np.arange(MAX_FRAMES), len(kept) - 1)
             reduced |= {r: reduce_route(outputs, rows, r) for r in encoder.readouts}
         lengths = dict.fromkeys(reduced, len(kept))
-        return preset.combine(member_values(reduced, lengths, preset.members), jnp)
+        value = preset.combine(member_values(reduced, lengths, preset.members), jnp)
+        return value * jnp.where(in_range, 1, jnp.nan)
 
     return jax.tree_util.Partial(score, [encoder.weights for encoder in pipeline.encoders])
 

@@ -1,6 +1,7 @@
 """Packs the frames of many clips into chunks of one size, so that an encoder compiles once."""
 
 import dataclasses
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -28,7 +29,7 @@ class Track:
     rows: list[int] = dataclasses.field(default_factory=list)
     outputs: Outputs = dataclasses.field(default_factory=dict)
     remembered: Remembered = dataclasses.field(default_factory=list)
-    waiting: int = 0  # Frames that are not yet in a chunk.
+    waiting: bool = False  # Whether some frames are in a chunk that has not started.
     _reduced: dict[Readout, jax.Array] | None = None
 
     def start_reducing(self, *, keep: bool = False) -> None:
@@ -46,12 +47,24 @@ class Track:
         self.outputs = place_outputs(self.outputs or blank_outputs(chunk), chunk, rows)
 
 
+class _Run(NamedTuple):
+    """The frames that one clip has in one chunk."""
+
+    track: Track
+    pixels: np.ndarray | jax.Array
+    numbers: np.ndarray  # In `pixels`.
+    slots: np.ndarray  # In the clip.
+    places: slice  # In the chunk.
+
+
 class Packer:
     """Queues frames for an encoder, and starts it whenever a chunk is full."""
 
-    def __init__(self, encoder: Encoder):
+    def __init__(self, encoder: Encoder, chunk_size: int | None = None):
         self._encoder = encoder
-        self._queue: list[tuple[Track, int, np.ndarray]] = []
+        self._size = chunk_size or encoder.chunk_size
+        self._queue: list[_Run] = []
+        self._queued = 0
 
     def add(self, track: Track, pixels: np.ndarray | jax.Array, fresh: np.ndarray) -> None:
         """Appends frames to a clip. `fresh` is false where a frame repeats the one before it."""
@@ -68,49 +81,53 @@ class Packer:
                 frame, slots = pixels[slot - first][None], np.array([slot])
                 chunk, track.remembered = self._encoder.encode_next(track.remembered, frame, slots)
                 track.store(chunk, slots)
-        elif isinstance(pixels, jax.Array):
-            self._add_from_device(track, pixels, first)
-        else:
-            for slot in new:
-                self._queue.append((track, slot, pixels[slot - first]))
-                track.waiting += 1
-                if len(self._queue) == self._encoder.chunk_size:
-                    self.flush()
+            return
+        while new:
+            slots, new = (
+                np.array(new[: self._size - self._queued]),
+                new[self._size - self._queued :],
+            )
+            places = slice(self._queued, self._queued + len(slots))
+            self._queue.append(_Run(track, pixels, slots - first, slots, places))
+            self._queued, track.waiting = places.stop, True
+            if self._queued == self._size:
+                self.flush()
 
     def flush(self) -> None:
         """Starts the encoder on whatever is queued."""
         if not self._queue:
             return
-        tracks, slots, frames = zip(*self._queue, strict=True)
-        self._queue = []
-        spare = self._encoder.chunk_size - len(frames)
-        pixels = np.stack([*frames, *[frames[0]] * spare])
-        chunk = self._encoder.encode(pixels, np.array([*slots, *[-1] * spare]))
-        for track in dict.fromkeys(tracks):
-            rows = [s if t is track else MAX_FRAMES for t, s in zip(tracks, slots, strict=True)]
-            track.store(chunk, np.array(rows + [MAX_FRAMES] * spare))
-            track.waiting -= tracks.count(track)
+        runs, self._queue, self._queued = self._queue, [], 0
+        slots = np.full(self._size, -1)
+        for run in runs:
+            slots[run.places] = run.slots
+        chunk = self._encoder.encode(self._assemble(runs), slots)
+        for run in runs:
+            rows = np.full(self._size, MAX_FRAMES)
+            rows[run.places] = run.slots
+            run.track.store(chunk, rows)
+            run.track.waiting = False
 
-    def _add_from_device(self, track: Track, pixels: jax.Array, first: int) -> None:
-        size = self._encoder.chunk_size
-        for start in range(0, len(pixels), size):
-            chunk, slots = _padded(pixels, start, size)
-            slots = np.where(slots < 0, -1, first + slots)
-            track.store(self._encoder.encode(chunk, slots), np.where(slots < 0, MAX_FRAMES, slots))
+    def _assemble(self, runs: list[_Run]) -> np.ndarray | jax.Array:
+        """The chunk's pixels. Those that are on the device are gathered there."""
+        shape = (self._size, *runs[0].pixels.shape[1:])
+        from_host = [run for run in runs if isinstance(run.pixels, np.ndarray)]
+        chunk: Any = (np if from_host else jnp).zeros(shape, np.uint8)
+        for run in from_host:
+            np.take(run.pixels, run.numbers, axis=0, out=chunk[run.places], mode="clip")
+        for run in (run for run in runs if isinstance(run.pixels, jax.Array)):
+            numbers = np.full(self._size, -1)
+            numbers[run.places] = run.numbers
+            chunk = _overlay(chunk, run.pixels, numbers)
+        return chunk
 
     def _add_whole_clip(self, track: Track, pixels: np.ndarray | jax.Array) -> None:
-        size = min(size for size in _CLIP_SIZES if size >= len(pixels))
-        track.outputs = self._encoder.encode(*_padded(pixels, 0, size))
+        numbers = np.arange(min(size for size in _CLIP_SIZES if size >= len(pixels)))
+        slots = np.where(numbers < len(pixels), numbers, -1)
+        track.outputs = self._encoder.encode(pixels[slots], slots)
         track.rows = list(range(len(pixels) // self._encoder.frames_per_step))
 
 
-def _padded(
-    pixels: np.ndarray | jax.Array, start: int, size: int
-) -> tuple[np.ndarray | jax.Array, np.ndarray]:
-    """`size` frames from `start`, and their numbers. Those past the end are numbered -1."""
-    numbers = np.arange(start, start + size)
-    if size != len(pixels):
-        take = jnp.take if isinstance(pixels, jax.Array) else np.take
-        chunk = take(pixels, numbers, axis=0, mode="clip")
-        return chunk, np.where(numbers < len(pixels), numbers, -1)
-    return pixels, numbers
+@jax.jit
+def _overlay(chunk: jax.Array, pixels: jax.Array, numbers: jax.Array) -> jax.Array:
+    return jnp.where(numbers[:, None, None, None] >= 0, pixels[numbers], chunk)

@@ -120,17 +120,14 @@ class Pipeline:
                     packers[track.encoder].flush()
             return self._finish(under_way.popleft())
 
-        # Results are collected late, so that an accelerator always has work queued.
-        lag = 0 if devices.device().platform == "cpu" else 2
+        lag = devices.results_lag()
         for job in jobs:
             self._start(job, packers)
             under_way.append(job)
             for track in (t for other in under_way for t in other.tracks if not t.waiting):
                 track.start_reducing()
             while len(under_way) > _MOST_WAITING or (
-                len(under_way) > lag
-                and under_way[lag].is_queued_whole
-                and under_way[0].is_queued_whole
+                len(under_way) > lag and all(under_way[i].is_queued_whole for i in (0, lag))
             ):
                 yield finish_oldest()
         while under_way:

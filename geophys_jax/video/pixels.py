@@ -15,6 +15,7 @@ from geophys_jax.video import arrays, device_resize, motion
 from geophys_jax.video.resize import View, resize
 
 _MOTION_VIEW = View("direct", 224)
+_DEVICE_PIXELS = 2**24  # Widened to float32 at a time: 200 MB, beside the user's generator.
 
 
 class Pixels(NamedTuple):
@@ -47,7 +48,7 @@ def from_frames(
     if isinstance(frames, jax.Array):
         resized, *small = _on_device(frames, np.asarray(kept), views)
         fresh, thumbnails, extremes = jax.device_get(small)
-        _check_floats(*extremes)
+        _check_floats(extremes.min(), extremes.max())
         return Pixels(resized, fresh, thumbnails)
     loaded = threads.map_ahead(lambda n: resize(_to_uint8(frames[n]), views), kept, helpers)
     return gather(list(loaded), views)
@@ -73,14 +74,18 @@ def _to_uint8(frame: np.ndarray) -> np.ndarray:
 def _on_device(
     frames: jax.Array, kept: jax.Array, views: tuple[View, ...]
 ) -> tuple[dict, dict, jax.Array, jax.Array]:
-    frames, extremes = frames[kept], jnp.array([0.0, 1.0])
-    if frames.dtype != jnp.uint8:
-        frames = frames.astype(jnp.float32)
-        extremes = jnp.where(
-            jnp.isnan(frames).any(), jnp.nan, jnp.stack([frames.min(), frames.max()])
-        )
-        frames = device_resize.to_levels(frames * 255)
-    resized = {view: device_resize.resize(frames, view).astype(jnp.uint8) for view in views}
+    def shrink(number: jax.Array) -> tuple[dict, jax.Array]:
+        frame, extremes = frames[number][None], jnp.array([0.0, 1.0])
+        if frame.dtype != jnp.uint8:
+            frame = frame.astype(jnp.float32)
+            extremes = jnp.where(
+                jnp.isnan(frame).any(), jnp.nan, jnp.stack([frame.min(), frame.max()])
+            )
+            frame = device_resize.to_levels(frame * 255)
+        return {v: device_resize.resize(frame, v)[0].astype(jnp.uint8) for v in views}, extremes
+
+    at_once = max(1, _DEVICE_PIXELS // (frames.shape[1] * frames.shape[2]))
+    resized, extremes = jax.lax.map(shrink, kept, batch_size=at_once)
     fresh = {
         view: jnp.append(True, (x[1:] != x[:-1]).any((1, 2, 3))) for view, x in resized.items()
     }
