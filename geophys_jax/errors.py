@@ -14,6 +14,9 @@ class VideoError(GeoPhysError):
         super().__init__(detail)
         self.status = status
 
+    def __reduce__(self) -> tuple:  # So that it can cross a process pool.
+        return type(self), (self.status, str(self))
+
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     """Raises unless `value` is one of `choices`."""

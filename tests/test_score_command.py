@@ -67,6 +67,15 @@ def test_a_run_that_scores_nothing_keeps_earlier_results(cheap_flags, tmp_path):
     assert [row["status"] for row in read_csv(tmp_path / "scores.csv")] == ["ok"]
 
 
+def test_results_are_written_even_if_nobody_reads_the_table(cheap_flags, tmp_path, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        monkeypatch.setattr("sys.stdout", pipe)
+        assert score.main([str(clip(tmp_path / "a.mp4")), *cheap_flags, f"--out={tmp_path}"]) == 0
+    assert read_csv(tmp_path / "scores.csv")[0]["status"] == "ok"
+
+
 def test_names_stay_text_and_out_may_be_left_out(cheap_flags, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     clip(tmp_path / "=cmd\x1b[2J.mp4")

@@ -201,3 +201,11 @@ def test_doubtful_score_tables_are_refused(text, message):
 def test_help_does_not_import_jax(run_binary):
     done = run_binary("verify", "--help", PYTHONPROFILEIMPORTTIME="1")
     assert "--export" in done.stdout and "absl" in done.stderr and " jax\n" not in done.stderr
+
+
+def test_an_export_among_the_inputs_is_not_a_pool_next_time(cheap_flags, tmp_path):
+    for seed in range(2):
+        clip(tmp_path / "prompt" / f"{seed}.mp4", seed, count=5)
+    flags = [f"--export={tmp_path / 'picks'}", f"--out={tmp_path / 'out'}", *cheap_flags]
+    assert [verify.main([str(tmp_path), *flags]) for _ in range(2)] == [0, 0]
+    assert len(read_csv(tmp_path / "out" / "ranking.csv")) == 2

@@ -3,6 +3,7 @@
 Commands import JAX only inside their `main`, so that `--help` and a mistyped flag are quick.
 """
 
+import contextlib
 import io
 import logging
 import os
@@ -12,6 +13,7 @@ import textwrap
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TextIO
 
 from absl import flags
 
@@ -21,6 +23,22 @@ ALL_SCORED, NOTHING_RAN, SOME_FAILED = 0, 1, 2
 _INTERRUPTED = 130
 
 Main = Callable[[flags.FlagValues, list[str]], int]
+
+
+class _Lenient(io.StringIO):
+    """Standard output whose reader, such as `head`, may leave before the results are written."""
+
+    def __init__(self, stream: TextIO):
+        super().__init__()
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+        return len(text)
 
 
 def run(
@@ -45,13 +63,19 @@ def run(
     log.propagate = False
     log.handlers = [handler]
     try:
-        return main(values, values(["geophys", *arguments])[1:])
+        with contextlib.redirect_stdout(_Lenient(sys.stdout)):
+            return main(values, values(["geophys", *arguments])[1:])
     except flags.Error as error:
         print(f"error: {error}\nSee --help.", file=sys.stderr)
     except (GeoPhysError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+    except RuntimeError as error:
+        if "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        print("error: the device ran out of memory. Try a smaller --chunk_size.", file=sys.stderr)
     except KeyboardInterrupt:
-        print("\nStopped. Run it again to go on from the cache.", file=sys.stderr)
+        cached = "cache" in values and values.cache
+        print("\nStopped." + cached * " Run it again to go on from the cache.", file=sys.stderr)
         return _INTERRUPTED
     return NOTHING_RAN
 

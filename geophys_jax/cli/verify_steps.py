@@ -63,6 +63,8 @@ def plan(request: Request, sampling: Sampling) -> Plan:
             raise GeoPhysError(f"The results would overwrite {table}. Choose another --out.")
     own_folders = list(filter(None, (request.out, request.export, request.cache_dir)))
     pools = pool_folders.find_pools(paths, own_folders)
+    if request.export:
+        pools = export.without_earlier_picks(request.export, pools)
     if not any(pool_folders.is_present(video) for pool in pools for video in pool.videos):
         raise GeoPhysError(f"Found no videos or folders of frames in: {', '.join(paths)}.")
     benchmark = None
@@ -70,8 +72,14 @@ def plan(request: Request, sampling: Sampling) -> Plan:
         benchmark = evaluation.prepare(pools, request.data_dir, sampling.start, sampling.fps)
         verification.show_findings(benchmark.findings)
     pools = benchmark.pools if benchmark else submission.split_by_view(pools)
-    if len(pools) > 1 and not benchmark and all(len(pool.videos) == 1 for pool in pools):
-        _log.warning("Every pool has one candidate. To compare videos, name the files directly.")
+    alone = [pool.label for pool in pools if len(pool.videos) == 1]
+    if len(pools) > 1 and alone and not benchmark:
+        _log.warning(
+            "%d pool(s) have one candidate, which has no rival: %s. Only the videos of one folder, "
+            "or those named directly, compete.",
+            len(alone),
+            ", ".join(alone[:3]),
+        )
     if request.export:
         export.check(request.export, pools)
     scores, truth = (

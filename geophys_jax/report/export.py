@@ -12,6 +12,16 @@ from geophys_jax.errors import GeoPhysError
 from geophys_jax.video.pool_folders import Pool, is_present
 
 
+def without_earlier_picks(folder: Path, pools: Sequence[Pool]) -> list[Pool]:
+    """An export among the inputs is found again by the next run, but is no pool."""
+    home = folder.resolve()
+    inside = [pool for pool in pools if Path(pool.label).resolve() == home]
+    others = [pool for pool in pools if pool not in inside]
+    picks = {target.name for pool in others for target in _earlier(folder, pool)}
+    strays = any(v.name not in picks for pool in inside for v in pool.videos)
+    return list(pools) if strays else others
+
+
 def check(folder: Path, pools: Sequence[Pool]) -> None:
     """Raises if exporting could lose anything. Only an earlier pick may be replaced."""
     home = folder.resolve()

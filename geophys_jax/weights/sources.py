@@ -107,6 +107,8 @@ def _download(name: str, source: Source, scratch: Path) -> Path:
     except Exception as error:  # The HTTP clients' errors share no base class.
         page = source.location if is_url else f"https://huggingface.co/{source.location}"
         advice = "Check the network, or fetch"
+        if source != SOURCES[name]:
+            advice = f"There is no local path {source.location} either. Fetch"
         if type(error).__name__ == "GatedRepoError":
             advice = "The repository is gated: ask for access and run `hf auth login`, or fetch"
         raise GeoPhysError(

@@ -48,6 +48,8 @@ def convert(name: str, tensors: Tensors) -> Params:
 def port(name: str, weights_dir: Path, source: str | None = None, *, replace: bool = True) -> Path:
     """Fetches, converts and stores checkpoint `name`. Returns its folder."""
     folder, scratch = weights_dir / name, weights_dir / f".{name}.partial"
+    if weights_dir.is_file():
+        raise GeoPhysError(f"The weights folder {weights_dir} is a file. Is it meant as --source?")
     weights_dir.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(weights_dir / f".{name}.lock"):
         if (folder / _MANIFEST).exists() and not replace:  # Another job got there first.
