@@ -27,8 +27,11 @@ def encoder_seconds(encoder: Encoder, frames: np.ndarray, budget: float = 2.0) -
     chunks = jax.device_put(list(np.resize(frames, (count, encoder.chunk_size, *frames.shape[1:]))))
     slots = np.arange(encoder.chunk_size)
 
+    remembered = []
+
     def run() -> None:
-        outputs, remembered = [], []
+        nonlocal remembered
+        outputs = []
         for chunk in chunks:
             if encoder.incremental:
                 output, remembered = encoder.encode_next(remembered, chunk, slots)

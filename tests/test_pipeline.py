@@ -103,7 +103,8 @@ def test_bfloat16_resolves_steps_of_one_grey_level(cheap):
         calm[t, 3 * t : 3 * t + 9, :9] += 1
     exact, fast = (gp.Scorer(**cheap | {"precision": p}) for p in ("float32", "bfloat16"))
     alone, _, after_another = fast.score([calm, frames(1), calm])
-    assert alone.signals == after_another.signals
+    feed = fast.running(total_frames=8)
+    assert alone.signals == after_another.signals == [feed(calm[:3]), feed(calm[3:])][1].signals
     assert alone.signals == pytest.approx(exact.score([calm])[0].signals, rel=0.02)
 
 

@@ -18,7 +18,9 @@ from geophys_jax.video.sampling import MAX_FRAMES
 
 # Arrays with a row per frame, by layer and by the part of `Features` that they hold.
 Outputs = dict[tuple[str, str], jax.Array]
-Remembered = list[tuple[jax.Array, jax.Array]]  # See `Memory`.
+# Two sets of what a `Memory` holds: the last frame's, and spare buffers for the next frame's.
+# Writing into the set that is being read would make XLA copy all of it.
+Remembered = list[list[tuple[jax.Array, jax.Array]]]
 
 
 class Encoder:
@@ -48,22 +50,20 @@ class Encoder:
         weights: list[jax.Array] | None = None,
     ) -> Outputs:
         """Starts the network on a chunk; see `Context`. A trace passes its own `weights`."""
-        return _encode(weights or self.weights, None, pixels, slots, *self._static)[0]
+        return _encode(weights or self.weights, None, None, pixels, slots, *self._static)[0]
 
     def encode_next(
         self, remembered: Remembered, pixels: np.ndarray | jax.Array, slots: np.ndarray
     ) -> tuple[Outputs, Remembered]:
         """Encodes a clip's next frame from what is `remembered` of the last, and uses that up."""
-        remembered = remembered or [
-            (jnp.zeros(x.shape, x.dtype), jnp.zeros(y.shape, y.dtype))
-            for x, y in self._memory_shapes
-        ]
-        return _encode(self.weights, remembered, pixels, slots, *self._static)
+        last, spare = remembered or jax.tree.map(jnp.zeros_like, [self._memory_shapes] * 2)
+        outputs, current = _encode(self.weights, last, spare, pixels, slots, *self._static)
+        return outputs, [current, last]
 
     @functools.cached_property
-    def _memory_shapes(self) -> Remembered:
+    def _memory_shapes(self) -> list:
         frame = np.zeros((1, self.view.size, self.view.size, 3), np.uint8)
-        return _encode.eval_shape(self.weights, [], frame, np.zeros(1, int), *self._static)[1]
+        return _encode.eval_shape(self.weights, [], None, frame, np.zeros(1, int), *self._static)[1]
 
     def reduce(self, outputs: Outputs, rows: np.ndarray) -> dict[Readout, jax.Array]:
         """Starts reducing a clip whose frame t is row `rows[t]` of `outputs`."""
@@ -88,19 +88,22 @@ def _part(features: Features, name: str) -> jax.Array:
     return getattr(features, "full" if name == "flat" else name)
 
 
-@functools.partial(jax.jit, static_argnums=(4, 5, 6), donate_argnums=1)
+@functools.partial(jax.jit, static_argnums=(5, 6, 7), donate_argnames="spare", keep_unused=True)
 def _encode(
     weights: list[jax.Array],
-    remembered: Remembered | None,
+    last: list | None,
+    spare: list | None,
     pixels: jax.Array,
     slots: jax.Array,
     graph: nnx.GraphDef,
     tree: Any,
     readouts: tuple[Readout, ...],
-) -> tuple[Outputs, Remembered]:
+) -> tuple[Outputs, list]:
     network = nnx.merge(graph, jax.tree.unflatten(tree, weights))
     layers = tuple({readout.layer for readout in readouts})
-    memory = None if remembered is None else Memory(remembered)
+    # A clip's first frame owes nothing to the clip before it.
+    last = jax.tree.map(lambda x: jnp.where(slots[0] == 0, 0, x), last)
+    memory = None if last is None else Memory(last)
     features = network(pixels, layers, Context(slots, readouts[0].noise, memory))
     outputs = {(layer, p): _part(features[layer], p) for layer, p in map(_source, readouts)}
     return outputs, memory.current if memory else []

@@ -22,7 +22,7 @@ class GrowingTrajectory:
         self._tracks = [Track(encoder) for encoder in pipeline.encoders]
         self._views = with_motion_view([encoder.view for encoder in pipeline.encoders])
         self._seen = 0
-        self._chunk_size = 0
+        self._packers: list[Packer] = []
         self._error: VideoError | None = None
         self._last: Pixels | None = None
         self._thumbnails: list[np.ndarray] = []
@@ -54,13 +54,15 @@ class GrowingTrajectory:
 
     def _encode(self, pixels: Pixels) -> None:
         # Chunks the size of the first feed, or most of each would be padding.
-        self._chunk_size = self._chunk_size or max(MIN_FRAMES, len(pixels.thumbnails))
-        for track in self._tracks:
+        size = max(MIN_FRAMES, len(pixels.thumbnails))
+        self._packers = self._packers or [
+            Packer(track.encoder, min(size, track.encoder.chunk_size)) for track in self._tracks
+        ]
+        for track, packer in zip(self._tracks, self._packers, strict=True):
             view = track.encoder.view
             fresh = pixels.fresh[view].copy()
             if self._last is not None:
                 fresh[0] = (pixels.views[view][0] != self._last.views[view][-1]).any()
-            packer = Packer(track.encoder, min(self._chunk_size, track.encoder.chunk_size))
             packer.add(track, pixels.views[view], fresh)
             packer.flush()
         self._last = pixels

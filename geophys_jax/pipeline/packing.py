@@ -28,7 +28,6 @@ class Track:
     encoder: Encoder
     rows: list[int] = dataclasses.field(default_factory=list)
     outputs: Outputs = dataclasses.field(default_factory=dict)
-    remembered: Remembered = dataclasses.field(default_factory=list)
     waiting: bool = False  # Whether some frames are in a chunk that has not started.
     _reduced: dict[Readout, jax.Array] | None = None
 
@@ -37,7 +36,7 @@ class Track:
         if self.outputs:
             self._reduced = self.encoder.reduce(self.outputs, np.array(self.rows))
             if not keep:
-                self.outputs, self.remembered = {}, []
+                self.outputs = {}
 
     def result(self) -> dict[Readout, np.ndarray]:
         assert self._reduced is not None
@@ -65,9 +64,10 @@ class Packer:
         self._size = chunk_size or encoder.chunk_size
         self._queue: list[_Run] = []
         self._queued = 0
+        self._remembered: Remembered = []
 
     def add(self, track: Track, pixels: np.ndarray | jax.Array, fresh: np.ndarray) -> None:
-        """Appends frames to a clip. `fresh` is false where a frame repeats the one before it."""
+        """Appends frames to the latest clip, or a new one. `fresh` is false for a repeat."""
         if self._encoder.frames_per_step > 1:
             self._add_whole_clip(track, pixels)
             return
@@ -79,7 +79,7 @@ class Packer:
         if self._encoder.incremental:
             for slot in new:
                 frame, slots = pixels[slot - first][None], np.array([slot])
-                chunk, track.remembered = self._encoder.encode_next(track.remembered, frame, slots)
+                chunk, self._remembered = self._encoder.encode_next(self._remembered, frame, slots)
                 track.store(chunk, slots)
             return
         while new:
