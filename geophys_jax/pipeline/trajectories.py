@@ -23,7 +23,6 @@ from geophys_jax.video.sampling import MIN_FRAMES, Sampling
 from geophys_jax.weights import store
 
 _MOST_THREADS = 32
-_THREADS_PER_VIDEO = 1
 _MOST_WAITING = 64  # Videos held back while a chunk fills.
 
 
@@ -105,7 +104,7 @@ class Pipeline:
     ) -> Iterator[Trajectory | VideoError]:
         """Yields, in order, each video's trajectory or the reason that it has none."""
         cores = min(threads.cores(), _MOST_THREADS)
-        at_once = max(1, min(len(videos), cores // _THREADS_PER_VIDEO))
+        at_once = max(1, min(len(videos), cores))
         jobs = threads.map_ahead(
             lambda pair: self._read(*pair, workers=cores // at_once),
             zip(videos, samplings, strict=True),
