@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,11 @@ def user_folder(given: PathLike | None, name: str) -> Path:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def check_writable(folder: Path) -> None:
+    """Raises `OSError` if files could not go into `folder`, which need not exist yet."""
+    tempfile.TemporaryFile(dir=next(p for p in (folder, *folder.parents) if p.exists())).close()
 
 
 @contextlib.contextmanager

@@ -8,7 +8,6 @@ import io
 import logging
 import os
 import sys
-import tempfile
 import textwrap
 import time
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from typing import TextIO
 
 from absl import flags
 
+from geophys_jax import files
 from geophys_jax.errors import GeoPhysError
 
 ALL_SCORED, NOTHING_RAN, SOME_FAILED = 0, 1, 2
@@ -94,7 +94,7 @@ def out_folder(values: flags.FlagValues, command: str) -> Path:
     default = f"geophys_results/{command}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     folder = Path(values.out or default).expanduser()
     try:
-        tempfile.TemporaryFile(dir=next(p for p in (folder, *folder.parents) if p.exists())).close()
+        files.check_writable(folder)
     except OSError as error:
         raise GeoPhysError(f"Cannot write results to {folder}: {error.strerror}.") from error
     return folder

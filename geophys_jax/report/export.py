@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from geophys_jax import files
 from geophys_jax.benchmarks.physics_iq import names, submission
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.video.pool_folders import Pool, is_present
@@ -26,7 +27,7 @@ def check(folder: Path, pools: Sequence[Pool]) -> None:
     """Raises if exporting could lose anything. Only an earlier pick may be replaced."""
     home = folder.resolve()
     try:
-        tempfile.TemporaryFile(dir=next(p for p in (home, *home.parents) if p.exists())).close()
+        files.check_writable(home)
     except OSError as error:
         raise GeoPhysError(f"Cannot export to {folder}: {error.strerror}.") from error
     owners = collections.defaultdict(list)

@@ -46,8 +46,7 @@ def edited_seconds(path: Path) -> float | None:
 
         def read(span: tuple[int, int], *names: bytes) -> bytes:
             start, end = next(find(span, *names), (0, 0))
-            file.seek(start)
-            return file.read(min(end - start, 1 << 16))
+            return _read(file, start, min(end - start, 1 << 16))
 
         whole = (0, os.fstat(file.fileno()).st_size)
         header = read(whole, b"moov", b"mvhd")
@@ -70,8 +69,7 @@ def _edit_list_seconds(header: bytes, edits: bytes) -> float | None:
 def _boxes(file: BinaryIO, at: int, stop: int) -> Iterator[tuple[bytes, int, int]]:
     """The name, content start and declared end of each MP4 box between two offsets."""
     while at + 8 <= stop:
-        file.seek(at)
-        head = file.read(16)
+        head = _read(file, at, 16)
         length, start = int.from_bytes(head[:4]), at + 8
         if length == 1:
             length, start = int.from_bytes(head[8:]), at + 16
@@ -90,8 +88,7 @@ def _mp4_is_cut(file: BinaryIO, size: int) -> bool:
 def _matroska_is_cut(file: BinaryIO, size: int) -> bool:
     at, stop = 0, size
     while at < stop:
-        file.seek(at)
-        head = file.read(12).ljust(12, b"\0")
+        head = _read(file, at, 12).ljust(12, b"\0")
         id_bytes = 9 - head[0].bit_length()
         if id_bytes > 4 or not head[id_bytes]:
             return True
