@@ -1,4 +1,4 @@
-"""What suits the device at hand: the type of products, and how many frames go in a call."""
+"""The devices at hand, and what suits them: the type of products and the frames in a call."""
 
 import jax
 from numpy._core._multiarray_umath import __cpu_features__
@@ -10,8 +10,14 @@ from geophys_jax.errors import GeoPhysError, check_choice
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 
 
+def local() -> list[jax.Device]:
+    """The devices of this process, or the one that `jax.default_device` confines it to."""
+    chosen = jax.config.values["jax_default_device"]  # A device, a platform's name or None.
+    return [chosen] if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)
+
+
 def device() -> jax.Device:
-    return jax.local_devices()[0]
+    return local()[0]
 
 
 def choose_compute(precision: str, backbone: Backbone) -> Compute:
@@ -41,5 +47,5 @@ def choose_chunk_size(given: int | None, backbone: Backbone) -> int:
 
 
 def results_lag() -> int:
-    """How many videos late results are collected, so that an accelerator always has work."""
-    return 0 if device().platform == "cpu" else 2
+    """How many videos late results are collected, so that accelerators always have work."""
+    return 0 if device().platform == "cpu" else 2 * len(local())

@@ -8,12 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Context, Features, Memory, Network
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.geometry import routes
+from geophys_jax.pipeline import devices
 from geophys_jax.video.sampling import MAX_FRAMES
 
 # Arrays with a row per frame, by layer and by the part of `Features` that they hold.
@@ -21,6 +23,9 @@ Outputs = dict[tuple[str, str], jax.Array]
 # Two sets of what a `Memory` holds: the last frame's, and spare buffers for the next frame's.
 # Writing into the set that is being read would make XLA copy all of it.
 Remembered = list[list[tuple[jax.Array, jax.Array]]]
+Chunk = tuple[np.ndarray | jax.Array, np.ndarray]  # Pixels and slots; see `Context`.
+
+_EACH, _ALL = PartitionSpec("chunks"), PartitionSpec()
 
 
 class Encoder:
@@ -36,6 +41,8 @@ class Encoder:
         self.readouts = tuple(readouts)
         self.incremental = incremental
         self.chunk_size = 1 if incremental else chunk_size
+        # Each frame then waits for the one before, and a CPU's devices share its cores anyway.
+        self.devices = devices.local()[: 1 if incremental else None]
         self.view, self.noise = readouts[0].view, readouts[0].noise
         self.frames_per_step = registry.get(readouts[0].backbone).frames_per_step
         # Split once: flattening a module on every call would cost more than a small chunk does.
@@ -51,6 +58,39 @@ class Encoder:
     ) -> Outputs:
         """Starts the network on a chunk; see `Context`. A trace passes its own `weights`."""
         return _encode(weights or self.weights, None, None, pixels, slots, *self._static)[0]
+
+    def encode_together(self, chunks: Sequence[Chunk]) -> list[Outputs]:
+        """Starts the network on chunks of one shape, at most one for each device, in one call.
+
+        The outputs are sent to the first device, where the frames of a clip meet again.
+        """
+        if len(chunks) == 1:  # So a short run takes no memory on the other devices.
+            return [self.encode(*chunks[0])]
+        padded = [*chunks, *[chunks[-1]] * (len(self.devices) - len(chunks))]
+        pixels, slots = (self._sharded(parts) for parts in zip(*padded, strict=True))
+        outputs = _encode_sharded(self._replicas, pixels, slots, self._mesh, *self._static)
+        pieces = {
+            key: {shard.device: shard.data for shard in x.addressable_shards}
+            for key, x in outputs.items()
+        }
+        apart = [{key: on[d] for key, on in pieces.items()} for d in self.devices[: len(chunks)]]
+        return jax.device_put(apart, self.devices[0])
+
+    @functools.cached_property
+    def _mesh(self) -> Mesh:
+        return Mesh(np.array(self.devices), "chunks")
+
+    @functools.cached_property
+    def _replicas(self) -> list[jax.Array]:
+        return jax.device_put(self.weights, NamedSharding(self._mesh, _ALL))
+
+    def _sharded(self, parts: Sequence[np.ndarray | jax.Array]) -> jax.Array:
+        """The parts end to end, each on its own device."""
+        return jax.make_array_from_single_device_arrays(
+            (sum(map(len, parts)), *parts[0].shape[1:]),
+            NamedSharding(self._mesh, _EACH),
+            jax.device_put(list(parts), self.devices),
+        )
 
     def encode_next(
         self, remembered: Remembered, pixels: np.ndarray | jax.Array, slots: np.ndarray
@@ -107,6 +147,27 @@ def _encode(
     features = network(pixels, layers, Context(slots, readouts[0].noise, memory))
     outputs = {(layer, p): _part(features[layer], p) for layer, p in map(_source, readouts)}
     return outputs, memory.current if memory else []
+
+
+@functools.partial(jax.jit, static_argnums=(3, 4, 5, 6))
+def _encode_sharded(
+    weights: list[jax.Array],
+    pixels: jax.Array,
+    slots: jax.Array,
+    mesh: Mesh,
+    graph: nnx.GraphDef,
+    tree: Any,
+    readouts: tuple[Readout, ...],
+) -> Outputs:
+    """Each device runs the one-device program on its chunk, and none waits for another."""
+
+    def on_one(weights: list[jax.Array], pixels: jax.Array, slots: jax.Array) -> Outputs:
+        return _encode(weights, None, None, pixels, slots, graph, tree, readouts)[0]
+
+    on_each = jax.shard_map(
+        on_one, mesh=mesh, in_specs=(_ALL, _EACH, _EACH), out_specs=_EACH, check_vma=False
+    )
+    return on_each(weights, pixels, slots)
 
 
 @functools.partial(jax.jit, static_argnums=2)

@@ -1,6 +1,7 @@
 """Packs the frames of many clips into chunks of one size, so that an encoder compiles once."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ import numpy as np
 
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.pipeline.encoder import (
+    Chunk,
     Encoder,
     Outputs,
     Remembered,
@@ -28,8 +30,12 @@ class Track:
     encoder: Encoder
     rows: list[int] = dataclasses.field(default_factory=list)
     outputs: Outputs = dataclasses.field(default_factory=dict)
-    waiting: bool = False  # Whether some frames are in a chunk that has not started.
+    unstarted: int = 0  # The chunks that hold some of its frames and have not started.
     _reduced: dict[Readout, jax.Array] | None = None
+
+    @property
+    def waiting(self) -> bool:
+        return self.unstarted > 0
 
     def start_reducing(self, *, keep: bool = False) -> None:
         """Queues the reduction. Unless `keep`, the features are freed and no frame may follow."""
@@ -42,8 +48,11 @@ class Track:
         assert self._reduced is not None
         return {r: to_host(r, array, len(self.rows)) for r, array in self._reduced.items()}
 
-    def store(self, chunk: Outputs, rows: np.ndarray) -> None:
-        self.outputs = place_outputs(self.outputs or blank_outputs(chunk), chunk, rows)
+    def store(self, chunk: Outputs, rows: np.ndarray | None) -> None:
+        """Takes row i of `chunk` as its row `rows[i]`. With no `rows`, the chunk is the clip."""
+        if rows is not None:
+            chunk = place_outputs(self.outputs or blank_outputs(chunk), chunk, rows)
+        self.outputs = chunk
 
 
 class _Run(NamedTuple):
@@ -56,14 +65,22 @@ class _Run(NamedTuple):
     places: slice  # In the chunk.
 
 
+class _Packed(NamedTuple):
+    """A chunk that is ready, and the `rows` in which each of its clips will store the outputs."""
+
+    chunk: Chunk
+    owners: Sequence[tuple[Track, np.ndarray | None]]
+
+
 class Packer:
-    """Queues frames for an encoder, and starts it whenever a chunk is full."""
+    """Queues frames for an encoder, and starts it whenever each device has a full chunk."""
 
     def __init__(self, encoder: Encoder, chunk_size: int | None = None):
         self._encoder = encoder
         self._size = chunk_size or encoder.chunk_size
         self._queue: list[_Run] = []
         self._queued = 0
+        self._packed: dict[int, list[_Packed]] = {}  # By the number of frames in a chunk.
         self._remembered: Remembered = []
 
     def add(self, track: Track, pixels: np.ndarray | jax.Array, fresh: np.ndarray) -> None:
@@ -89,24 +106,40 @@ class Packer:
             )
             places = slice(self._queued, self._queued + len(slots))
             self._queue.append(_Run(track, pixels, slots - first, slots, places))
-            self._queued, track.waiting = places.stop, True
+            self._queued = places.stop
+            track.unstarted += 1
             if self._queued == self._size:
-                self.flush()
+                self._pack()
 
     def flush(self) -> None:
         """Starts the encoder on whatever is queued."""
-        if not self._queue:
-            return
+        if self._queue:
+            self._pack()
+        for size in list(self._packed):
+            self._start(size)
+
+    def _pack(self) -> None:
         runs, self._queue, self._queued = self._queue, [], 0
-        slots = np.full(self._size, -1)
-        for run in runs:
-            slots[run.places] = run.slots
-        chunk = self._encoder.encode(self._assemble(runs), slots)
+        slots, owners = np.full(self._size, -1), []
         for run in runs:
             rows = np.full(self._size, MAX_FRAMES)
-            rows[run.places] = run.slots
-            run.track.store(chunk, rows)
-            run.track.waiting = False
+            slots[run.places] = rows[run.places] = run.slots
+            owners.append((run.track, rows))
+        self._submit(_Packed((self._assemble(runs), slots), owners))
+
+    def _submit(self, packed: _Packed) -> None:
+        size = len(packed.chunk[1])
+        self._packed.setdefault(size, []).append(packed)
+        if len(self._packed[size]) == len(self._encoder.devices):
+            self._start(size)
+
+    def _start(self, size: int) -> None:
+        together = self._packed.pop(size)
+        encoded = self._encoder.encode_together([packed.chunk for packed in together])
+        for packed, outputs in zip(together, encoded, strict=True):
+            for track, rows in packed.owners:
+                track.store(outputs, rows)
+                track.unstarted -= 1
 
     def _assemble(self, runs: list[_Run]) -> np.ndarray | jax.Array:
         """The chunk's pixels. Those that are on the device are gathered there."""
@@ -124,8 +157,9 @@ class Packer:
     def _add_whole_clip(self, track: Track, pixels: np.ndarray | jax.Array) -> None:
         numbers = np.arange(min(size for size in _CLIP_SIZES if size >= len(pixels)))
         slots = np.where(numbers < len(pixels), numbers, -1)
-        track.outputs = self._encoder.encode(pixels[slots], slots)
         track.rows = list(range(len(pixels) // self._encoder.frames_per_step))
+        track.unstarted += 1
+        self._submit(_Packed((pixels[slots], slots), [(track, None)]))
 
 
 @jax.jit
