@@ -7,10 +7,11 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeGuard, cast
 
+from geophys_jax import threads
 from geophys_jax.errors import GeoPhysError
 
 PathLike = str | os.PathLike[str]
@@ -18,6 +19,7 @@ PathLike = str | os.PathLike[str]
 _BUCKET_SCHEME = "gs://"
 _PARTIAL = re.compile(r"\.[0-9a-f]{32}(\.\w+)?")
 _ABANDONED_SECONDS = 3600
+_DOWNLOADS = 8  # At once.
 
 
 def as_path(given: PathLike) -> Path:
@@ -86,8 +88,11 @@ def check_writable(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yields a local file to write, which becomes `path` only if the block succeeds."""
+def atomic(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yields a local file to write, which becomes `path` only if the block succeeds.
+
+    Unless it is `durable`, a loss of power may still leave it damaged.
+    """
     if is_remote(path):  # An object appears only when its upload is complete.
         with tempfile.TemporaryDirectory(prefix="geophys-") as scratch:
             yield (partial := Path(scratch, path.name))
@@ -98,11 +103,59 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield partial
+        if durable:
+            with partial.open("rb") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def is_abandoned(name: str, modified: float) -> bool:
-    """Whether a file is one that a process was killed while writing through `atomic`."""
-    return bool(_PARTIAL.fullmatch(name)) and time.time() - modified > _ABANDONED_SECONDS
+def remove_abandoned(folder: Path) -> None:
+    """Removes from a local folder what killed processes were writing through `atomic`."""
+    for name in filter(_PARTIAL.fullmatch, os.listdir(folder)):
+        with contextlib.suppress(OSError):  # Its writer, or another job, was quicker.
+            if time.time() - (folder / name).stat().st_mtime > _ABANDONED_SECONDS:
+                (folder / name).unlink()
+
+
+def exists(path: Path) -> bool:
+    """Raises `OSError` for a bucket that cannot be reached, where `Path.exists` may say no."""
+    if not is_remote(path):
+        return path.exists()
+    with contextlib.suppress(FileNotFoundError), bucket(path) as (store, name):
+        return bool(store.info(name))
+    return False
+
+
+def remove(path: Path) -> None:
+    if not is_remote(path):
+        return path.unlink()
+    with bucket(path) as (store, name):
+        store.rm_file(name)
+
+
+def listing(folder: Path) -> dict[Path, bool]:
+    """What is in a folder, and whether each is a folder. For a bucket it is one request."""
+    if not is_remote(folder):
+        with os.scandir(folder) as inside:  # A link may loop, which only `os.path` forgives.
+            return {
+                folder / e.name: os.path.isdir(e) if e.is_symlink() else e.is_dir() for e in inside
+            }
+    with bucket(folder) as (store, top):
+        found = {about["name"].rstrip("/"): about["type"] for about in store.ls(top, detail=True)}
+    found.pop(top.rstrip("/"), None)  # Some tools store an object to stand for the folder.
+    return {folder / key.rpartition("/")[2]: kind == "directory" for key, kind in found.items()}
+
+
+def download(folder: Path, names: Iterable[str], target: Path) -> None:
+    """Copies files, named relative to a remote `folder`, into the local `target`."""
+
+    def copy(name: str) -> None:
+        if ".." in Path(name).parts:
+            raise OSError(None, "an object's name leads out of its folder", f"{folder}/{name}")
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        with bucket(folder / name) as (store, key):
+            store.get_file(key, str(target / name))
+
+    list(threads.map_ahead(copy, names, _DOWNLOADS))

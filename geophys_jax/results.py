@@ -5,12 +5,29 @@ import math
 
 import numpy as np
 
-from geophys_jax.video.clips import ClipInfo
+from geophys_jax.video.windows import ClipInfo
+
+
+@dataclasses.dataclass(frozen=True)
+class Window:
+    """A stretch of a video that was scored on its own. A short video is one window.
+
+    Attributes:
+      start, end: the seconds of its first and last kept frame. NaN if there is no frame rate.
+      score: NaN if the stretch is too still to measure.
+      first_frame, last_frame: those frames' numbers, from 0.
+    """
+
+    start: float
+    end: float
+    score: float
+    first_frame: int
+    last_frame: int
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class VideoScore:
-    """One video's result.
+    """One video's result. Its score, measurements and signals are those of its `worst` window.
 
     Attributes:
       video: its path, or `<frames N>` for the N-th input if that was in memory.
@@ -22,6 +39,9 @@ class VideoScore:
       curves: that path's `speed`, `turn`, `acceleration` and `residual` at each kept frame.
       info: which frames were kept, the frame rate and the amount of motion.
       fingerprint: a hash of its features, which breaks ties without a name or a place.
+      times: the second of each point of `curves`, which span the whole video. NaN without a rate.
+      windows: the overlapping stretches that were scored, in order.
+      worst: the one with the highest score.
     """
 
     video: str
@@ -33,6 +53,9 @@ class VideoScore:
     curves: dict[str, np.ndarray] = dataclasses.field(default_factory=dict, repr=False)
     info: ClipInfo | None = dataclasses.field(default=None, repr=False)
     fingerprint: str = dataclasses.field(default="", repr=False)
+    times: np.ndarray = dataclasses.field(default_factory=lambda: np.empty(0), repr=False)
+    windows: tuple[Window, ...] = dataclasses.field(default=(), repr=False)
+    worst: Window | None = dataclasses.field(default=None, repr=False)
 
     @property
     def ok(self) -> bool:

@@ -1,6 +1,6 @@
 """The Python interface."""
 
-import hashlib
+import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,15 +9,15 @@ from typing import Any
 import jax
 import tqdm
 
-from geophys_jax import files, inputs, selection, verifier
+from geophys_jax import assessment, files, inputs, selection, verifier
 from geophys_jax.decision import pairs, recipes
 from geophys_jax.decision.presets import Preset
-from geophys_jax.errors import GeoPhysError, VideoError
+from geophys_jax.errors import GeoPhysError, VideoError, check_choice
 from geophys_jax.files import PathLike
-from geophys_jax.pipeline import guidance, measuring
+from geophys_jax.pipeline import guidance
 from geophys_jax.pipeline.growing import GrowingTrajectory
 from geophys_jax.pipeline.one_step import Outcome, at_one_step
-from geophys_jax.pipeline.trajectories import Pipeline, Trajectory
+from geophys_jax.pipeline.trajectories import Pipeline
 from geophys_jax.results import Comparison, VideoScore
 from geophys_jax.video import arrays
 from geophys_jax.video.clips import Video
@@ -42,10 +42,12 @@ class Scorer:
         weights_dir: PathLike | None = None,
         cache_dir: PathLike | None = None,
         cache: bool = True,
+        cache_limit_gb: float | None = None,
         chunk_size: int | None = None,
         start: float = 0.0,
         end: float | None = None,
         fps: float | None = None,
+        window: float | None = None,
         progress: bool = False,
     ):
         """Loads the weights, downloading them on first use.
@@ -59,15 +61,19 @@ class Scorer:
           weights_dir: where converted weights are kept. The default is in the user's cache.
           cache_dir: where the trajectories of files are kept. Likewise.
           cache: whether to use `cache_dir` at all.
+          cache_limit_gb: the size above which the least recently used trajectories are removed.
           chunk_size: frames per call of an encoder. Fewer need less device memory.
           start: seconds to leave out at the beginning of each video.
           end: seconds at which to stop reading each video.
           fps: the frame rate of arrays and frame folders, which a time range needs.
+          window: the seconds above which a video is scored in windows, in place of the usual.
           progress: whether to show a progress bar.
         """
         self.preset = recipes.resolve(preset, backbone, layer, dataset)
         end, fps = (None if value is None else float(value) for value in (end, fps))
         self.sampling = Sampling(self.preset.sampling, float(start), end, fps=fps)
+        if window is not None:
+            self.sampling = dataclasses.replace(self.sampling, window=float(window))
         self.progress = progress
         self.pipeline = Pipeline(
             self.preset.readouts,
@@ -75,6 +81,7 @@ class Scorer:
             cache_dir=files.user_folder(cache_dir, "cache") if cache else None,
             precision=precision,
             chunk_size=chunk_size,
+            cache_limit_gb=cache_limit_gb,
         )
 
     def score(self, videos: Any) -> list[VideoScore]:
@@ -107,6 +114,8 @@ class Scorer:
           scores: your own score for each, to be fused with ours by rank. Needs `better`.
           **rules: `guard`, `agreement`, `better` and `scores_weight`; see `selection.Rules`.
         """
+        for name in rules:
+            check_choice("option", name, selection.RULES)
         videos, options = inputs.as_pool(candidates), selection.Rules(**rules)
         outside = options.oriented(scores, len(videos))
         (ranked,) = verifier.rank_pools(self, [videos], options, [outside])
@@ -147,28 +156,5 @@ class Scorer:
 
     def results(self, videos: Sequence[Video], outcomes: Iterable[Outcome]) -> Iterator[VideoScore]:
         """Measures the outcomes of `trajectories`."""
-        names = self.preset.member_names
         labelled = zip(map(inputs.label, videos, itertools.count()), outcomes, strict=True)
-        while batch := list(itertools.islice(labelled, measuring.BATCH)):
-            good = [outcome for _, outcome in batch if isinstance(outcome, Trajectory)]
-            measured = iter(measuring.measure_batch(good, self.preset.members))
-            for label, outcome in batch:
-                if isinstance(outcome, VideoError):
-                    yield VideoScore(label, outcome.status, detail=str(outcome))
-                    continue
-                values, signals, curves = next(measured)
-                if math.isnan(score := self.preset.score(values)):
-                    detail = "the clip is too short or still for any of the preset's measurements"
-                    yield VideoScore(label, "unmeasurable", detail=detail, info=outcome.info)
-                    continue
-                features = outcome.arrays[self.pipeline.readouts[0]]
-                yield VideoScore(
-                    label,
-                    "ok",
-                    score,
-                    measurements=dict(zip(names, values.tolist(), strict=True)),
-                    signals=signals,
-                    curves=curves,
-                    info=outcome.info,
-                    fingerprint=hashlib.sha256(features.tobytes()).hexdigest(),
-                )
+        return assessment.assess(labelled, self.preset)

@@ -51,6 +51,9 @@ class Rules:
         return -values if self.better == "higher" else values
 
 
+RULES = tuple(field.name for field in dataclasses.fields(Rules))
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Selection:
     """A ranked pool. The dictionaries go by a candidate's index, and lack those that failed.

@@ -11,7 +11,7 @@ from geophys_jax import selection
 from geophys_jax.decision import agreement
 from geophys_jax.pipeline.one_step import at_one_step
 from geophys_jax.pipeline.trajectories import Trajectory
-from geophys_jax.video import common_step
+from geophys_jax.video import common_step, windows
 from geophys_jax.video.clips import Video
 
 if TYPE_CHECKING:
@@ -39,9 +39,7 @@ def rank_pools(
         own = list(itertools.islice(stream, len(pool)))
         outcomes = at_one_step(pool, own, scorer.sampling, scorer.pipeline.run)
         courses = [
-            agreement.course(o.arrays)
-            if rules.agreement and isinstance(o, Trajectory)
-            else np.empty(0)
+            _course(o) if rules.agreement and isinstance(o, Trajectory) else np.empty(0)
             for o in outcomes
         ]
         scores = list(scorer.results(pool, outcomes))
@@ -55,3 +53,16 @@ def rank_pools(
             )
         yield selection.select(scores, scorer.preset, rules, others, courses)
     next(stream, None)  # Lets the progress bar and the decoding threads end.
+
+
+def _course(trajectory: Trajectory) -> np.ndarray:
+    """`agreement.course` over a whole video: each window's goes on from the one before."""
+    courses: list[np.ndarray] = []
+    per_step = 1
+    for window in trajectory.windows():
+        course = agreement.course(window.arrays)
+        per_step = len(window.info.frames) // len(course)
+        if courses:
+            course = course - course[0] + courses[-1][-windows.OVERLAP // per_step]
+        courses.append(course)
+    return windows.join(courses, per_step)

@@ -4,10 +4,14 @@ import csv
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 
 from geophys_jax.benchmarks.demo import write_video
+from geophys_jax.video import clips, workers
+from geophys_jax.video.sampling import Sampling
 from perf import synthetic
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,6 +25,29 @@ def frames(seed=0, count=12, height=64, width=80):
 def clip(path, seed=0, count=12, fps=24):
     write_video(path, frames(seed, count), fps)
     return path
+
+
+def long_frames(count, flash=None, held=16):
+    """Few distinct frames, which are all that gets encoded. Frame `flash` is inverted."""
+    video = frames(0, -(-count // held), 32, 32).repeat(held, axis=0)[:count]
+    if flash is not None:
+        video[flash] = 255 - video[flash]
+    return video
+
+
+def long_clip(path, count, flash=None, fps=24, held=16):
+    """`long_frames` in a lossless AVI."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"FFV1"), fps, (32, 32))
+    for frame in long_frames(count, flash, held):
+        writer.write(frame[..., ::-1])
+    writer.release()
+    return path
+
+
+def read_clip(video, views=(), cores=1):
+    """The `info` and `pixels` of a video of one window."""
+    pixels, (info,) = clips.read(video, Sampling(), views, cores, workers.Crew())
+    return SimpleNamespace(info=info, pixels=pixels)
 
 
 def read_csv(path):

@@ -9,11 +9,10 @@ import geophys_jax as gp
 from geophys_jax import inputs
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Compute, Context
-from geophys_jax.video import clips
 from geophys_jax.weights import store
 from perf import synthetic
 from perf.pytorch import torch
-from tests.support import frames
+from tests.support import frames, read_clip
 
 pytestmark = pytest.mark.gpu
 LAYERS = {
@@ -49,7 +48,7 @@ def test_frames_on_the_gpu_stay_there(scorer, library):
     video = frames(0, 70, 120, 160)
     floats = (video / 255).astype(np.float32)
     resident = jnp.asarray(floats) if library == "jax" else torch.from_numpy(floats).cuda()
-    clip = clips.read_clip(inputs.as_video(resident), scorer.sampling, [])
+    clip = read_clip(inputs.as_video(resident))
     assert all(isinstance(pixels, jax.Array) for pixels in clip.pixels.views.values())
     host, device = scorer.score([video, resident])
     assert device.signals == pytest.approx(host.signals, rel=1e-3)

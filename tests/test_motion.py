@@ -5,9 +5,9 @@ import pytest
 
 from geophys_jax.benchmarks.demo import write_video
 from geophys_jax.decision import pools
-from geophys_jax.video import clips, motion
-from geophys_jax.video.sampling import Sampling
+from geophys_jax.video import motion
 from tests import scenes
+from tests.support import read_clip
 
 TIMES = np.linspace(0, 1, scenes.COUNT)
 
@@ -51,7 +51,7 @@ def test_one_mover_outweighs_any_number_of_decoys(ball, decoys):
 
 def test_codec_noise_is_not_motion(ball, tmp_path):
     write_video(tmp_path / "still.mp4", scenes.grainy(scenes.frozen(ball), 6))
-    assert clips.read_clip(tmp_path / "still.mp4", Sampling(), []).info.motion == 0
+    assert read_clip(tmp_path / "still.mp4").info.motion == 0
 
 
 @pytest.mark.parametrize(

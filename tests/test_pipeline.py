@@ -41,8 +41,8 @@ def by_chunk_size(random_weights):
 @pytest.fixture
 def decoded(monkeypatch):
     """The videos that get decoded."""
-    seen, read_clip = [], clips.read_clip
-    monkeypatch.setattr(clips, "read_clip", lambda v, *rest: seen.append(v) or read_clip(v, *rest))
+    seen, read = [], clips.read
+    monkeypatch.setattr(clips, "read", lambda v, *rest: seen.append(v) or read(v, *rest))
     return seen
 
 
@@ -206,10 +206,10 @@ class TestCache:
         assert len(decoded) == 2
 
     def test_a_full_disk_leaves_no_entry_and_loses_no_score(self, options, tmp_path, monkeypatch):
-        def half_write(path, **_):
-            path.write_bytes(b"half")
+        def half_write(file, _):
+            file.write(b"half")
             raise OSError(28, "No space left on device")
 
-        monkeypatch.setattr(np, "savez", half_write)
+        monkeypatch.setattr(np, "save", half_write)
         assert gp.Scorer(**options).score([clip(tmp_path / "a.mp4")])[0].ok
         assert not [path for path in options["cache_dir"].rglob("*") if path.is_file()]

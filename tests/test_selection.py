@@ -12,7 +12,7 @@ from geophys_jax.selection import Rules
 from geophys_jax.video import clips, common_step
 from geophys_jax.video.sampling import Sampling
 from tests import scenes
-from tests.support import frames
+from tests.support import frames, read_clip
 
 PRESET = recipes.resolve(backbone="dinov2-small")
 
@@ -120,8 +120,8 @@ def test_a_candidate_too_short_for_its_pools_step_fails_and_says_why(scorer):
 
 
 def test_candidates_of_equal_length_are_encoded_once(scorer, monkeypatch):
-    read, real = [], clips.read_clip
-    monkeypatch.setattr(clips, "read_clip", lambda *args: read.append(1) or real(*args))
+    read, real = [], clips.read
+    monkeypatch.setattr(clips, "read", lambda *args: read.append(1) or real(*args))
     scorer.best_of([frames(seed, 6) for seed in range(3)], agreement=True)
     assert len(read) == 3
 
@@ -144,6 +144,6 @@ def test_the_plausible_clip_beats_a_planted_violation_and_decoys():
 @pytest.mark.parametrize("scene", ["physics_iq/sample4", "magi/optics"])
 def test_a_frozen_copy_of_a_real_clip_is_ranked_last(scorer, shared, scene):
     paths = sorted((shared / "data" / scene).glob("*.mp4"))
-    (seen,) = clips.read_clip(paths[0], Sampling(), []).pixels.views.values()
+    (seen,) = read_clip(paths[0]).pixels.views.values()
     ranked = scorer.best_of([scenes.grainy(scenes.frozen(seen), 4), *paths])
     assert ranked.held_back == {0: "frozen"} and ranked.ranking[-1] == 0

@@ -11,11 +11,12 @@ from PIL import Image
 from geophys_jax import inputs
 from geophys_jax.benchmarks.demo import write_video
 from geophys_jax.errors import VideoError
-from geophys_jax.video import clips, container, device_resize, folders
+from geophys_jax.video import container, device_resize, folders, reading
+from geophys_jax.video.decode import VideoFile
 from geophys_jax.video.resize import View, resize
 from geophys_jax.video.sampling import Sampling
 from perf import synthetic
-from tests.support import clip, frames
+from tests.support import clip, frames, read_clip
 
 VIEW = View("direct", 224)
 CODECS = {
@@ -31,7 +32,7 @@ CODECS = {
 
 
 def read(video, workers=1):
-    return clips.read_clip(video, Sampling(), [VIEW], workers)
+    return read_clip(video, [VIEW], workers)
 
 
 def status(video):
@@ -103,7 +104,7 @@ def test_a_download_whose_tail_is_still_zeros_is_refused(shared, tmp_path):
 
 
 def test_rotation_is_applied(shared):
-    file = clips.VideoFile(shared / "data" / "formats" / "nasa_13013_rotated.mp4")
+    file = VideoFile(shared / "data" / "formats" / "nasa_13013_rotated.mp4")
     ((_, frame),) = file.frames({0})
     assert frame.shape == (480, 270, 3)
 
@@ -215,7 +216,7 @@ def test_searching_a_folder(tmp_path):
 def test_full_size_frames_are_not_kept(tmp_path, workers):
     write_video(tmp_path / "a.mp4", synthetic.moving_frames(0, 60, 720, 1280))
     tracemalloc.start()
-    read(tmp_path / "a.mp4", workers)
+    list(reading.read(tmp_path / "a.mp4", Sampling(), [VIEW], workers))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 60 * 720 * 1280 * 3 / 3

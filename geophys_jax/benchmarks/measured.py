@@ -118,7 +118,12 @@ def grid(readouts: Sequence[Readout], like: Preset) -> Preset:
 
 
 def five_signals(trajectory: Trajectory, readouts: Sequence[Readout]) -> np.ndarray:
-    """`[5 L]` for L readouts. Much quicker to compile than 5 L members would be."""
+    """`[5 L]` for L readouts. Each is that of its own worst window, as it would be alone."""
+    return np.fmax.reduce([_five_signals(window, readouts) for window in trajectory.windows()])
+
+
+def _five_signals(trajectory: Trajectory, readouts: Sequence[Readout]) -> np.ndarray:
+    """Much quicker to compile than 5 L members would be."""
     results = []
     for z in (trajectory.arrays[readout] for readout in readouts):
         padded = np.pad(z, ((0, MAX_FRAMES - len(z)), (0, 0)))
@@ -127,5 +132,6 @@ def five_signals(trajectory: Trajectory, readouts: Sequence[Readout]) -> np.ndar
 
 
 def member_values(trajectory: Trajectory, preset: Preset) -> np.ndarray:
-    """`[M]`, as the scorer measures them."""
-    return measuring.measure_batch([trajectory], preset.members)[0].values
+    """`[M]`, as the scorer measures them: those of the worst window."""
+    each = (measuring.measure_batch([w], preset.members)[0].values for w in trajectory.windows())
+    return max(each, key=lambda values: np.nan_to_num(preset.score(values), nan=-math.inf))

@@ -38,6 +38,7 @@ def define(values: flags.FlagValues) -> None:
     number("start", 0.0, "Seconds to leave out at the beginning of each video.")
     number("end", None, "Seconds at which to stop reading each video.")
     number("fps", None, "The frame rate of frame folders, which --start and --end need.")
+    number("window", None, "Seconds above which a video is scored in overlapping windows.")
     string("precision", "auto", "auto, float32, bfloat16 or float16.")
     flags.DEFINE_integer(
         "chunk_size", None, "Frames per call. Fewer need less GPU memory.", flag_values=values
@@ -45,6 +46,7 @@ def define(values: flags.FlagValues) -> None:
     define_weights_dir(values)
     string("cache_dir", None, "Folder of trajectories. Default: ~/.cache/geophys_jax/cache.")
     flags.DEFINE_bool("cache", True, "Whether to use --cache_dir.", flag_values=values)
+    number("cache_limit_gb", None, "Above this, the least recently used trajectories are removed.")
 
 
 def make_scorer(values: flags.FlagValues, **overrides: Any) -> "Scorer":
@@ -54,8 +56,10 @@ def make_scorer(values: flags.FlagValues, **overrides: Any) -> "Scorer":
     from geophys_jax.scorer import Scorer
 
     if values.cache and jax.config.values["jax_compilation_cache_dir"] is None:
-        compiled = files.user_folder(values.cache_dir, "cache") / "compiled"
-        jax.config.update("jax_compilation_cache_dir", str(compiled))
+        cache = files.user_folder(values.cache_dir, "cache")
+        # JAX would reach a bucket through another library, and this code suits only this host.
+        local = files.user_folder(None, "cache") if files.is_remote(cache) else cache
+        jax.config.update("jax_compilation_cache_dir", str(local / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
     names = inspect.signature(Scorer).parameters  # The flags are named after its options.
     options: dict[str, Any] = {name: values[name].value for name in names if name in values}

@@ -72,7 +72,7 @@ def _main(values: flags.FlagValues, paths: list[str]) -> int:
 
     def path(name: str) -> Path | None:
         given = values[name].value
-        return Path(given).expanduser() if given else None
+        return files.as_path(given) if given else None
 
     request = verify_steps.Request(
         paths=paths,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geophys_jax import score_tables, selection, verifier
+from geophys_jax import files, score_tables, selection, verifier
 from geophys_jax.benchmarks import best_of_n
 from geophys_jax.benchmarks.physics_iq import evaluation, names, submission
 from geophys_jax.errors import GeoPhysError
@@ -63,6 +63,7 @@ def plan(request: Request, sampling: Sampling) -> Plan:
             raise GeoPhysError(f"The results would overwrite {table}. Choose another --out.")
     own_folders = list(filter(None, (request.out, request.export, request.cache_dir)))
     pools = pool_folders.find_pools(paths, own_folders)
+    _check_local(request, pools)
     if request.export:
         pools = export.without_earlier_picks(request.export, pools)
     if not any(pool_folders.is_present(video) for pool in pools for video in pool.videos):
@@ -94,6 +95,13 @@ def plan(request: Request, sampling: Sampling) -> Plan:
         for p, pool in enumerate(pools)
     ]
     return Plan(request, pools, scores, outside, truth, benchmark)
+
+
+def _check_local(request: Request, pools: list[pool_folders.Pool]) -> None:
+    is_remote = any(files.is_remote(video) for pool in pools for video in pool.videos)
+    for name in ("export", "scores", "truth", "data_dir"):
+        if (given := getattr(request, name)) and (is_remote or files.is_remote(given)):
+            raise GeoPhysError(f"--{name} must be a local path, and works on local candidates.")
 
 
 def run(plan: Plan, scorer: Scorer) -> tuple[Tables, dict[str, Any]]:
@@ -187,4 +195,4 @@ def _judge(
 
 
 def _with_plain_paths(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: str(value) if isinstance(value, Path) else value for name, value in fields}
+    return {name: str(value) if files.is_path(value) else value for name, value in fields}

@@ -1,49 +1,69 @@
-"""Videos to trajectories. Threads decode ahead while the device encodes."""
+"""Videos to trajectories. Workers decode ahead while the device encodes."""
 
 import collections
+import concurrent.futures
+import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from geophys_jax import threads
+from geophys_jax import files, threads
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.pipeline import devices
 from geophys_jax.pipeline.cache import Cache
 from geophys_jax.pipeline.encoder import Encoder
+from geophys_jax.pipeline.intake import Intake, Job, Piece
 from geophys_jax.pipeline.packing import Packer, Track
-from geophys_jax.video import clips
-from geophys_jax.video.pixels import Pixels
-from geophys_jax.video.sampling import MIN_FRAMES, Sampling
+from geophys_jax.pipeline.shelf import Shelf
+from geophys_jax.video import clips, windows, workers
+from geophys_jax.video.sampling import Sampling
 from geophys_jax.weights import store
 
 _MOST_THREADS = 32
-_MOST_WAITING = 64  # Videos held back while a chunk fills.
+_MOST_WAITING = 128  # Steps held back while a chunk fills.
+_PATIENCE_SECONDS = 0.25  # For the next file, before those ahead of it are finished without it.
 
 
 @dataclasses.dataclass(frozen=True)
 class Trajectory:
-    """What the encoders leave of a video. `geometry.routes` describes the arrays."""
+    """What the encoders leave of a video, or of one window of it.
+
+    Attributes:
+      info: of the whole.
+      arrays: as `geometry.routes` describes them. Empty if there are several `windows`.
+    """
 
     info: clips.ClipInfo
     arrays: dict[Readout, np.ndarray]
+    _several: tuple[Sequence[clips.ClipInfo], Shelf] | None = None
+
+    @classmethod
+    def of_windows(cls, infos: Sequence[clips.ClipInfo], shelf: Shelf) -> "Trajectory":
+        if len(infos) == 1:
+            return cls(infos[0], shelf.of_window(0))
+        return cls(windows.whole(infos), {}, (infos, shelf))
+
+    def windows(self) -> Iterator["Trajectory"]:
+        """Each window's own trajectory, of at most 60 frames. A short video yields itself."""
+        if self._several is None:
+            yield self
+            return
+        infos, shelf = self._several
+        for number, info in enumerate(infos):
+            yield Trajectory(info, shelf.of_window(number))
 
 
-@dataclasses.dataclass
-class _Job:
-    """One video under way."""
+class _Step(NamedTuple):
+    """A window in the encoders, or with no tracks, the end of a video."""
 
-    error: VideoError | None = None
-    info: clips.ClipInfo | None = None
-    pixels: Pixels | None = None
-    arrays: dict[Readout, np.ndarray] = dataclasses.field(default_factory=dict)
-    entries: dict[Readout, Path] = dataclasses.field(default_factory=dict)
-    tracks: list[Track] = dataclasses.field(default_factory=list)
+    job: Job
+    tracks: list[Track]
 
     @property
     def is_queued_whole(self) -> bool:
@@ -66,8 +86,10 @@ class Pipeline:
         cache_dir: Path | None,
         precision: str = "auto",
         chunk_size: int | None = None,
+        cache_limit_gb: float | None = None,
     ):
         """Loads all weights now, so that a lack of any stops the run before it decodes."""
+        workers.start_one()
         self.readouts = tuple(sorted(set(readouts)))
         self.encoders: list[Encoder] = []
         self.backbones: dict[str, dict[str, Any]] = {}
@@ -77,7 +99,7 @@ class Pipeline:
             name: (about["sha256"], about["precision"], devices.device().platform)
             for name, about in self.backbones.items()
         }
-        self._cache = None if cache_dir is None else Cache(cache_dir, identities)
+        self._cache = None if cache_dir is None else Cache(cache_dir, identities, cache_limit_gb)
 
     def _load(
         self,
@@ -103,83 +125,77 @@ class Pipeline:
         self, videos: Sequence[clips.Video], samplings: Sequence[Sampling]
     ) -> Iterator[Trajectory | VideoError]:
         """Yields, in order, each video's trajectory or the reason that it has none."""
+        packers = {encoder: Packer(encoder) for encoder in self.encoders}
+        under_way: collections.deque[_Step] = collections.deque()
+        lag = 2 * devices.results_lag()  # A short video is two steps.
+
+        def oldest_is_due() -> bool:
+            if not under_way[0].tracks or len(under_way) > _MOST_WAITING:
+                return True
+            return len(under_way) > lag and all(under_way[i].is_queued_whole for i in (0, lag))
+
+        with contextlib.closing(self._pieces(videos, samplings)) as pieces:
+            for piece in itertools.chain(pieces, [None]):
+                if piece is not None:
+                    under_way.append(_start(piece, packers))
+                for track in (t for step in under_way for t in step.tracks if not t.waiting):
+                    track.start_reducing()
+                while under_way and (piece is None or oldest_is_due()):
+                    if (step := under_way.popleft()).tracks:
+                        _collect(step, packers)
+                    else:
+                        yield self._finish(step.job)
+
+    def _pieces(
+        self, videos: Sequence[clips.Video], samplings: Sequence[Sampling]
+    ) -> Generator[Piece | None, None, None]:
+        """The videos' pieces in order, with None before a file that is slow to come."""
         cores = min(threads.cores(), _MOST_THREADS)
         at_once = max(1, min(len(videos), cores))
-        jobs = threads.map_ahead(
-            lambda pair: self._read(*pair, workers=cores // at_once),
-            zip(videos, samplings, strict=True),
-            at_once,
+        intake = Intake(self.encoders, self._cache, cores // at_once)
+        pool = concurrent.futures.ThreadPoolExecutor(at_once)
+        submitted = (
+            (files.is_path(video), pool.submit(intake.read_ahead, video, sampling))
+            for video, sampling in zip(videos, samplings, strict=True)
         )
-        packers = {encoder: Packer(encoder) for encoder in self.encoders}
-        under_way: collections.deque[_Job] = collections.deque()
-
-        def finish_oldest() -> Trajectory | VideoError:
-            for track in under_way[0].tracks:
-                if track.waiting:
-                    packers[track.encoder].flush()
-            return self._finish(under_way.popleft())
-
-        lag = devices.results_lag()
-        for job in jobs:
-            self._start(job, packers)
-            under_way.append(job)
-            for track in (t for other in under_way for t in other.tracks if not t.waiting):
-                track.start_reducing()
-            while len(under_way) > _MOST_WAITING or (
-                len(under_way) > lag and all(under_way[i].is_queued_whole for i in (0, lag))
-            ):
-                yield finish_oldest()
-        while under_way:
-            yield finish_oldest()
-
-    def _read(self, video: clips.Video, sampling: Sampling, workers: int) -> _Job:
-        """Takes what the cache has, and decodes if that is not everything."""
-        job = _Job()
         try:
-            if isinstance(video, Path):
-                clips.check_readable(video)
-            if self._cache is not None and isinstance(video, Path):
-                content = clips.content_hash(video)
-                job.entries = {r: self._cache.path(content, sampling, r) for r in self.readouts}
-                for readout, path in job.entries.items():
-                    if entry := self._cache.read(path):
-                        job.info, job.arrays[readout] = entry
-            if encoders := self._still_needed(job):
-                clip = clips.read_clip(video, sampling, [e.view for e in encoders], workers)
-                least = MIN_FRAMES * max(encoder.frames_per_step for encoder in encoders)
-                if len(clip.info.frames) < least:
-                    raise VideoError("too_short", f"a video model needs at least {least} frames")
-                job.info, job.pixels = clip.info, clip.pixels
-        except VideoError as error:
-            job.error = error.with_traceback(None)
-        except OSError as error:
-            job.error = VideoError("unreadable", error.strerror or str(error))
-        return job
+            for is_file, future in threads.ahead(submitted, at_once):
+                if is_file and concurrent.futures.wait([future], _PATIENCE_SECONDS).not_done:
+                    yield None
+                yield from future.result()
+        finally:
+            intake.crew.dismiss()
+            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _still_needed(self, job: _Job) -> list[Encoder]:
-        return [e for e in self.encoders if not all(r in job.arrays for r in e.readouts)]
+    def _finish(self, job: Job) -> Trajectory | VideoError:
+        if self._cache is not None and job.content is not None:
+            for readout in (r for e in job.encoders if e not in job.failed for r in e.readouts):
+                arrays = job.shelf.of_readout(readout)
+                self._cache.write(job.content, job.sampling, readout, job.windows, arrays)
+        error = job.error or next(iter(job.failed.values()), None)
+        return error or Trajectory.of_windows(job.windows, job.shelf)
 
-    def _start(self, job: _Job, packers: dict[Encoder, Packer]) -> None:
-        if job.pixels is None:
-            return
-        for encoder in self._still_needed(job):
-            job.tracks.append(Track(encoder))
+
+def _start(piece: Piece, packers: dict[Encoder, Packer]) -> _Step:
+    job, pixels = piece
+    step = _Step(job, [])
+    if pixels is not None:
+        for encoder in job.encoders:
+            step.tracks.append(Track(encoder))
             view = encoder.view
-            packers[encoder].add(job.tracks[-1], job.pixels.views[view], job.pixels.fresh[view])
-        job.pixels = None
+            packers[encoder].add(step.tracks[-1], pixels.views[view], pixels.fresh[view])
+    return step
 
-    def _finish(self, job: _Job) -> Trajectory | VideoError:
-        if job.error is not None:
-            return job.error
-        assert job.info is not None
-        for track in job.tracks:
-            track.start_reducing()
-            try:
-                arrays = track.result()
-            except VideoError as error:
-                return error
-            job.arrays.update(arrays)
-            if self._cache is not None and job.entries:
-                for readout, array in arrays.items():
-                    self._cache.write(job.entries[readout], job.info, array)
-        return Trajectory(job.info, job.arrays)
+
+def _collect(step: _Step, packers: dict[Encoder, Packer]) -> None:
+    """Waits for a window's results, and shelves them."""
+    for track in step.tracks:
+        if track.waiting:
+            packers[track.encoder].flush()
+    for track in step.tracks:
+        track.start_reducing()
+        try:
+            for readout, array in track.result().items():
+                step.job.shelf.add(readout, array)
+        except VideoError as error:  # The other encoders' results are still worth keeping.
+            step.job.failed[track.encoder] = VideoError(error.status, str(error))

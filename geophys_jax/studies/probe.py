@@ -15,7 +15,8 @@ from geophys_jax.pipeline.trajectories import Trajectory
 
 def describe(trajectory: Trajectory, readouts: Sequence[Readout]) -> np.ndarray:
     """`[L, 5 + D]`: each readout's signals, then its mean over frames, padded with zeros."""
-    means = [trajectory.arrays[readout].mean(0) for readout in readouts]
+    each = [[window.arrays[r].mean(0) for r in readouts] for window in trajectory.windows()]
+    means = [np.mean(over_windows, axis=0) for over_windows in zip(*each, strict=True)]
     width = max(map(len, means))
     five = five_signals(trajectory, readouts).reshape(len(readouts), -1)
     return np.hstack([five, [np.pad(mean, (0, width - len(mean))) for mean in means]])

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from geophys_jax import files
 from geophys_jax.files import PathLike
 from geophys_jax.video import folders
 
@@ -34,7 +35,7 @@ def find_pools(paths: Iterable[PathLike], outputs: Collection[Path] = ()) -> lis
       outputs: folders that results go to, which are not empty pools.
     """
     groups: dict[Path | None, list[Path]] = collections.defaultdict(list)
-    for path in (Path(path).expanduser() for path in paths):
+    for path in map(files.as_path, paths):
         for folder, video in _candidates(path, outputs):
             groups[folder].append(video)
     pools, seen = [], set()
@@ -59,7 +60,7 @@ def _named(folder: Path | None, videos: list[Path]) -> Pool:
     if folder is None and len({video.parent for video in videos}) > 1:
         return Pool(LOOSE, LOOSE, videos)
     folder = folder or videos[0].parent
-    return Pool(str(folder), Path(os.path.abspath(folder)).name, videos)
+    return Pool(str(folder), Path(os.path.abspath(str(folder))).name, videos)
 
 
 def _candidates(path: Path, outputs: Collection[Path]) -> Iterator[tuple[Path | None, Path]]:

@@ -9,6 +9,8 @@ from geophys_jax.errors import GeoPhysError, check_choice
 
 MAX_FRAMES = 60
 MIN_FRAMES = 4  # The prediction residual needs three frames of history.
+ASSUMED_FPS = 30.0  # Only to decide on windows for frames that carry no rate.
+_NTSC = 1.002  # So that 29.97 frames a second get the stride of 30.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Sampling:
       end: seconds at which to stop, exclusive.
       step: the least time between kept frames, met to the nearest whole stride.
       fps: the rate of inputs that carry none: arrays and frame folders.
+      window: the longest stretch, in seconds, that 60 frames may cover. A longer video keeps the
+        time step of that stretch, and is read in windows. `authors` ignores it.
     """
 
     rule: str = "even"
@@ -29,6 +33,7 @@ class Sampling:
     end: float | None = None
     step: float | None = None
     fps: float | None = None
+    window: float = 20.0
 
     def __post_init__(self) -> None:
         check_choice("sampling", self.rule, ("even", "authors"))
@@ -36,6 +41,8 @@ class Sampling:
             raise GeoPhysError(f"The time range from {self.start} to {self.end} s is not valid.")
         if self.fps is not None and not 0 < self.fps < math.inf:
             raise GeoPhysError(f"fps must be a positive number, not {self.fps}.")
+        if not self.window > 0:
+            raise GeoPhysError(f"The window must be a positive number, not {self.window}.")
 
 
 def without_rounding(times: np.ndarray) -> np.ndarray:
@@ -55,8 +62,26 @@ def frame_period(times: np.ndarray) -> float:
     return float(gaps[np.abs(gaps - typical) <= 0.26 * typical].mean())
 
 
-def pick_frames(times: np.ndarray, sampling: Sampling) -> tuple[np.ndarray, float]:
-    """Chooses at most `MAX_FRAMES` of the frames shown at `times`, which rise from 0.
+def least_stride(sampling: Sampling, period: float) -> int:
+    """The finest stride allowed, whatever the length, where frames are `period` apart."""
+    return max(1, round((sampling.step or 0) / period))
+
+
+def window_stride(sampling: Sampling, fps: float | None) -> int:
+    """The stride of a video that is longer than one window."""
+    widest = int(_NTSC * sampling.window * (fps or ASSUMED_FPS) / MAX_FRAMES)
+    return max(widest, least_stride(sampling, 1 / (fps or 1)))
+
+
+def pick_frames(
+    times: np.ndarray, sampling: Sampling, stride: int | None = None
+) -> tuple[np.ndarray, float]:
+    """Chooses among the frames shown at `times`, which rise from 0.
+
+    Args:
+      times: `[N]`.
+      sampling: the rule and the time range.
+      stride: the one to aim for. By default, the finest that keeps at most `MAX_FRAMES`.
 
     Returns:
       The indices of the kept frames, and the time step between them.
@@ -66,18 +91,18 @@ def pick_frames(times: np.ndarray, sampling: Sampling) -> tuple[np.ndarray, floa
     first, stop = np.searchsorted(times, bounds - 0.1 * period)
     if stop - first < 2:
         return np.arange(first, stop), period
-    least = max(1, round((sampling.step or 0) / period))
+    least = least_stride(sampling, period)
     if sampling.rule == "authors":
         stride = max(least, (stop - first) // MAX_FRAMES)
         return np.arange(first, stop, stride)[:MAX_FRAMES], float(stride * period)
-    kept, step = _even(times[first:stop] - times[first], period, least)
+    slots = round((times[stop - 1] - times[first]) / period) + 1
+    finest = stride or max(least, math.ceil(slots / MAX_FRAMES))
+    kept, step = _even(times[first:stop] - times[first], period, slots, finest)
     return first + kept, step
 
 
-def _even(times: np.ndarray, period: float, least: int) -> tuple[np.ndarray, float]:
+def _even(times: np.ndarray, period: float, slots: int, finest: int) -> tuple[np.ndarray, float]:
     """The frames on screen at a regular grid of instants that spans the clip."""
-    slots = round(times[-1] / period) + 1
-    finest = max(least, math.ceil(slots / MAX_FRAMES))
 
     def on_grid(stride: int) -> tuple[np.ndarray, float]:
         grid = np.arange(0, slots, stride) * period

@@ -1,8 +1,10 @@
 """Converted weights on disk: Orbax checkpoints and a manifest, in a folder per backbone."""
 
+import contextlib
 import json
 import logging
 import shutil
+import tempfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,14 +15,15 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
+from geophys_jax import files
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Params
 from geophys_jax.errors import GeoPhysError
-from geophys_jax.weights import convnets, sources, transformers
+from geophys_jax.weights import buckets, convnets, sources, transformers
+from geophys_jax.weights.buckets import MANIFEST
 from geophys_jax.weights.tensors import Tensors, open_tensors
 
 FORMAT_VERSION = 1
-_MANIFEST = "manifest.json"
 _log = logging.getLogger(__name__)
 
 _CONVERTERS: dict[str, Any] = {
@@ -47,27 +50,55 @@ def convert(name: str, tensors: Tensors) -> Params:
 
 def port(name: str, weights_dir: Path, source: str | None = None, *, replace: bool = True) -> Path:
     """Fetches, converts and stores checkpoint `name`. Returns its folder."""
+    if files.is_remote(weights_dir):
+        return _port_to_bucket(name, weights_dir / name, source, replace)
     folder, scratch = weights_dir / name, weights_dir / f".{name}.partial"
     if weights_dir.is_file():
         raise GeoPhysError(f"The weights folder {weights_dir} is a file. Is it meant as --source?")
     weights_dir.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(weights_dir / f".{name}.lock"):
-        if (folder / _MANIFEST).exists() and not replace:  # Another job got there first.
+        if (folder / MANIFEST).exists() and not replace:  # Another job got there first.
             return folder
-        if folder.exists() and not _is_ours(folder):
-            raise GeoPhysError(f"{folder} holds other files. Choose another weights folder.")
-        _log.info("Converting the %s weights into %s. This happens once.", name, folder)
+        _begin(name, folder)
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
         try:
-            path, origin = sources.fetch(name, source, scratch)
-            _save(convert(name, open_tensors(path)), origin, scratch / "new")
+            _convert_into(scratch / "new", name, source)
             if folder.exists():
                 folder.rename(scratch / "old")
             (scratch / "new").rename(folder)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
     return folder
+
+
+def _port_to_bucket(name: str, folder: Path, source: str | None, replace: bool) -> Path:
+    files.check_writable(folder.parent)
+    _begin(name, folder)
+    with tempfile.TemporaryDirectory(prefix="geophys-") as scratch:
+        _convert_into(Path(scratch, "new"), name, source)
+        buckets.publish(Path(scratch, "new"), folder, replace=replace)
+    return folder
+
+
+def _begin(name: str, folder: Path) -> None:
+    names = {path.name for path in files.listing(folder)} if folder.exists() else set()
+    if not all(map(buckets.is_params_folder, names - {MANIFEST})):
+        raise GeoPhysError(f"{folder} holds other files. Choose another weights folder.")
+    _log.info("Converting the %s weights into %s. This happens once.", name, folder)
+
+
+def _convert_into(folder: Path, name: str, source: str | None) -> None:
+    """`folder` is new, and its parent is scratch space."""
+    path, origin = sources.fetch(name, source, folder.parent)
+    params = convert(name, open_tensors(path))
+    try:
+        _save(params, origin, folder)
+    except Exception as error:  # TensorStore reports a full disk as a `ValueError`.
+        reason = str(error).partition("\n")[0][:300]
+        raise GeoPhysError(
+            f"Cannot write the {name} weights in {folder.parent}: {reason}"
+        ) from error
 
 
 def load(name: str, parts: Sequence[str], weights_dir: Path) -> tuple[Params, dict[str, str]]:
@@ -77,14 +108,12 @@ def load(name: str, parts: Sequence[str], weights_dir: Path) -> tuple[Params, di
       The parameters as NumPy arrays, and the `source` and `sha256` of the published file.
     """
     folder = weights_dir / name
-    if not (folder / _MANIFEST).exists():
+    if not files.exists(folder / MANIFEST):
         port(name, weights_dir, replace=False)
+    with contextlib.suppress(Exception):  # Another job may replace them while they are read.
+        return _read(folder, parts)
     try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise GeoPhysError(f"{folder} was written by a newer geophys_jax. Please upgrade.")
-        params = {p: _restore(folder / "params" / p, manifest["checksums"][p]) for p in parts}
-        return params, {key: manifest[key] for key in ("source", "sha256")}
+        return _read(folder, parts)
     except GeoPhysError:
         raise
     except Exception as error:  # Orbax and TensorStore raise many kinds for damaged files.
@@ -94,8 +123,13 @@ def load(name: str, parts: Sequence[str], weights_dir: Path) -> tuple[Params, di
         ) from error
 
 
-def _is_ours(folder: Path) -> bool:
-    return {path.name for path in folder.iterdir()} <= {_MANIFEST, "params"}
+def _read(folder: Path, parts: Sequence[str]) -> tuple[Params, dict[str, str]]:
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    if manifest["format_version"] > buckets.FORMAT_VERSION:
+        raise GeoPhysError(f"{folder} was written by a newer geophys_jax. Please upgrade.")
+    with buckets.local(folder / buckets.params_folder(manifest), parts) as stored:
+        params = {part: _restore(stored / part, manifest["checksums"][part]) for part in parts}
+    return params, {key: manifest[key] for key in ("source", "sha256")}
 
 
 def _checksum(array: np.ndarray) -> int:
@@ -109,14 +143,14 @@ def _checkpointer() -> ocp.Checkpointer:
 def _save(params: Params, origin: sources.Source, folder: Path) -> None:
     # A checkpoint for each part: Orbax holds two more copies of whatever it is saving.
     for part, tree in params.items():
-        _checkpointer().save(folder / "params" / part, tree)
+        _checkpointer().save(folder / buckets.PARAMS / part, tree)
     manifest = {
         "format_version": FORMAT_VERSION,
         "source": origin.location,
         "sha256": origin.sha256,
         "checksums": jax.tree.map(_checksum, params),
     }
-    (folder / _MANIFEST).write_text(json.dumps(manifest, indent=1))
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
 def _restore(folder: Path, checksums: Params) -> Params:
