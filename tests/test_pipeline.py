@@ -143,6 +143,11 @@ def test_a_video_model_takes_a_step_for_every_two_frames(tmp_path, monkeypatch):
     short, odd, whole = scorer.score([frames(0, n) for n in (7, 19, 60)])
     assert short.status == "too_short"
     assert [len(result.curves["speed"]) for result in (odd, whole)] == [9, 30]
+    (long,) = gp.Scorer(backbone=tiny.name, layer=1, weights_dir=tmp_path, fps=10, window=6).score(
+        [frames(0, 131)]
+    )
+    assert len(long.windows) == 3 and len(long.curves["speed"]) == 65
+    np.testing.assert_allclose(long.times, np.arange(65) / 5)
 
 
 def test_features_that_overflow_are_a_failure_and_are_not_cached(cheap, tmp_path, monkeypatch):
