@@ -33,7 +33,7 @@ def test_every_input_gets_a_row_that_names_its_cause(run_binary, cheap_flags, tm
     summary = read_json(tmp_path / "out" / "summary.json")
     assert (summary["videos"], summary["failed"], summary["precision"]) == (6, 5, "float32")
     assert len(summary["weights"]["dinov2-small"]["sha256"]) == 64
-    assert imported(run.stderr) & {"jax", "torch", "tensorflow"} == {"jax"}
+    assert imported(run.stderr) & {"jax", "torch", "tensorflow", "scipy.cluster"} == {"jax"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from geophys_jax import files
 from geophys_jax.benchmarks import download, intphys2, likephys, shards
 from geophys_jax.benchmarks.listing import Benchmark
 from geophys_jax.benchmarks.pairs_file import Pair, linked_videos, videos_of
@@ -14,7 +15,7 @@ from geophys_jax.errors import GeoPhysError
 from geophys_jax.pipeline.one_step import Outcome, at_one_step
 from geophys_jax.results import VideoScore
 from geophys_jax.scorer import Scorer
-from geophys_jax.video import clips, folders
+from geophys_jax.video import folders, stored
 
 BENCHMARKS = {b.name: b for b in (likephys.BENCHMARK, intphys2.BENCHMARK)}
 _HASH_DIGITS = 16
@@ -55,7 +56,7 @@ class Dataset:
     def identity(self, video: Path) -> str:
         """A short hash of a readable video's bytes, by which a copy is known under any name."""
         record = self.records.get(video)
-        return (record.sha256 if record else clips.content_hash(video))[:_HASH_DIGITS]
+        return (record.sha256 if record else stored.content_hash(video))[:_HASH_DIGITS]
 
     def about(self) -> dict[str, Any]:
         """What a summary says of the copy."""
@@ -72,8 +73,8 @@ def of_paths(paths: Sequence[str]) -> Dataset:
     """As `folders.find_videos`, with the records of any shards in the folders."""
     videos: list[Path] = []
     records: dict[Path, shards.Record] = {}
-    for path in (Path(path).expanduser() for path in paths):
-        prepared = shards.find(path) if path.is_dir() else []
+    for path in map(files.as_path, paths):
+        prepared = shards.find(path) if files.exists(path) and path.is_dir() else []
         videos += folders.videos_under(path) if prepared else folders.find_videos([path])
         for one in prepared:
             videos += (found := one.records())

@@ -4,8 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.tables import read_table
 
@@ -23,6 +21,10 @@ class Pair:
 
 def linked_videos(pairs: Sequence[Pair]) -> list[list[Path]]:
     """The sets of videos that pairs connect, in an order that says nothing of their roles."""
+    if not pairs:
+        return []
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and scoring has no pairs.
+
     linked = DisjointSet(video for pair in pairs for video in (pair.plausible, pair.implausible))
     for pair in pairs:
         linked.merge(pair.plausible, pair.implausible)

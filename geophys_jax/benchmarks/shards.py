@@ -1,13 +1,16 @@
 """Reading the ArrayRecord shards that `builders` prepares. TFDS is imported only to open one."""
 
+import bisect
 import dataclasses
 import functools
+import itertools
 import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from geophys_jax import files
 from geophys_jax.benchmarks.listing import Listing
 from geophys_jax.errors import GeoPhysError, VideoError
 
@@ -54,6 +57,8 @@ class Shards:
     def source(self) -> Any:
         tfds, folder = import_tfds(), self.listing.folder
         try:
+            if files.is_remote(folder):
+                return _Fetched(tfds, folder)
             return tfds.builder_from_directory(folder).as_data_source(split=TFDS_SPLIT)
         except Exception as error:  # TFDS and protobuf raise many kinds for damaged files.
             raise GeoPhysError(_damaged(folder, error)) from error
@@ -63,6 +68,34 @@ class Shards:
             self.listing.folder / name: Record(self, place, name, digest)
             for place, (name, digest) in enumerate(self.stored.items())
         }
+
+
+class _Fetched:
+    """The examples of shards in a bucket. One file at a time is copied to the local disk."""
+
+    def __init__(self, tfds: Any, folder: Path):
+        self._folder, self._scratch = folder, tempfile.TemporaryDirectory(prefix="geophys-")
+        for name in ("dataset_info.json", "features.json", "metadata.json"):
+            self._fetch(name)
+        self._builder = tfds.builder_from_directory(self._scratch.name)
+        split = self._builder.info.splits[TFDS_SPLIT]
+        self._names, self._ends = split.filenames, list(itertools.accumulate(split.shard_lengths))
+        self._held: Path | None = None
+
+    def __getitem__(self, place: int) -> Any:
+        name = self._names[bisect.bisect(self._ends, place)]
+        if self._held is None or self._held.name != name:
+            held, self._held = self._held, None
+            if held is not None:
+                held.unlink()
+            self._held = self._fetch(name)
+            self._source = self._builder.as_data_source(split=TFDS_SPLIT)  # Closes the last file.
+        return self._source[place]
+
+    def _fetch(self, name: str) -> Path:
+        with files.bucket(self._folder / name) as (store, remote):
+            store.get_file(remote, str(copy := Path(self._scratch.name, name)))
+        return copy
 
 
 class Record(NamedTuple):
@@ -83,6 +116,8 @@ class Record(NamedTuple):
 
 
 def _damaged(folder: Path, error: Exception) -> str:
+    if isinstance(error, OSError) and files.is_remote(folder):
+        return f"The shards in {folder} cannot be fetched ({error})."
     return f"The shards in {folder} are damaged ({type(error).__name__}). Prepare them again."
 
 

@@ -7,12 +7,14 @@ import contextlib
 import io
 import logging
 import os
+import signal
 import sys
 import textwrap
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, NoReturn, TextIO
 
 from absl import flags
 
@@ -20,7 +22,6 @@ from geophys_jax import files
 from geophys_jax.errors import GeoPhysError
 
 ALL_SCORED, NOTHING_RAN, SOME_FAILED = 0, 1, 2
-_INTERRUPTED = 130
 
 Main = Callable[[flags.FlagValues, list[str]], int]
 
@@ -41,13 +42,38 @@ class _Lenient(io.StringIO):
         return len(text)
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which a scheduler sends before it takes the machine."""
+
+
+@contextlib.contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    def stop(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A second one does not wait.
+        raise _Terminated
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
+
+
 def run(
     main: Main,
     define: Callable[[flags.FlagValues], None],
     usage: str | None,
     argv: Sequence[str] | None,
+    *,
+    resumes: bool = False,
 ) -> int:
-    """Parses `argv` with the flags that `define` adds, and returns `main`'s exit status."""
+    """Parses `argv` with the flags that `define` adds, and returns `main`'s exit status.
+
+    A command that `resumes` keeps its own progress, with or without the cache.
+    """
     values = flags.FlagValues()
     define(values)
     arguments = list(sys.argv[1:] if argv is None else argv)
@@ -63,7 +89,7 @@ def run(
     log.propagate = False
     log.handlers = [handler]
     try:
-        with contextlib.redirect_stdout(_Lenient(sys.stdout)):
+        with contextlib.redirect_stdout(_Lenient(sys.stdout)), _sigterm_as_ctrl_c():
             return main(values, values(["geophys", *arguments])[1:])
     except flags.Error as error:
         print(f"error: {error}\nSee --help.", file=sys.stderr)
@@ -73,10 +99,13 @@ def run(
         if "RESOURCE_EXHAUSTED" not in str(error):
             raise
         print("error: the device ran out of memory. Try a smaller --chunk_size.", file=sys.stderr)
-    except KeyboardInterrupt:
-        cached = "cache" in values and values.cache
-        print("\nStopped." + cached * " Run it again to go on from the cache.", file=sys.stderr)
-        return _INTERRUPTED
+    except KeyboardInterrupt as stop:
+        kept = resumes or ("cache" in values and values.cache)
+        print("\nStopped." + kept * " Run it again to go on from here.", file=sys.stderr)
+        status = 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
+        if "distributed" in values and values.distributed:
+            os._exit(status)  # JAX's own exit would wait for the other hosts.
+        return status
     return NOTHING_RAN
 
 
@@ -92,16 +121,34 @@ def define_out(values: flags.FlagValues) -> None:
 def out_folder(values: flags.FlagValues, command: str) -> Path:
     """Checks that the results can be written, before any work is done for them."""
     default = f"geophys_results/{command}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    folder = Path(values.out or default).expanduser()
+    folder = files.as_path(values.out or default)
     try:
         files.check_writable(folder)
     except OSError as error:
-        raise GeoPhysError(f"Cannot write results to {folder}: {error.strerror}.") from error
+        cause = error.strerror or error
+        raise GeoPhysError(f"Cannot write results to {folder}: {cause}.") from error
     return folder
 
 
+def finish(
+    out: Path,
+    tables: Mapping[str, Sequence[Mapping[str, Any]]],
+    summary: Mapping[str, Any],
+    status: int,
+) -> int:
+    """Writes the tables, by file name, and `summary.json`. Returns `status`."""
+    from geophys_jax.report import outputs
+
+    if status == NOTHING_RAN and any(files.exists(out / n) for n in (*tables, outputs.SUMMARY)):
+        print(f"\nNothing was scored, so the earlier results in {out} were kept.")
+        return status
+    outputs.write_results(out, tables, summary)
+    print(f"\nWrote {', '.join(tables)} and {outputs.SUMMARY} in {out}")
+    return status
+
+
 def _help(usage: str, values: flags.FlagValues) -> str:
-    lines = [usage.strip(), "", "Flags:"]
+    lines = [usage.strip(), *(["", "Flags:"] if values else [])]
     for name in values:
         flag = values[name]
         shown = f"--[no]{name}" if flag.boolean else f"--{name}"

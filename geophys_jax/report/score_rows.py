@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from geophys_jax.decision.presets import Preset
+from geophys_jax.geometry import routes, signals
 from geophys_jax.report import outputs
 from geophys_jax.results import VideoScore
+from geophys_jax.video.clips import ClipInfo
 
 
 def row(result: VideoScore, threshold: float | None) -> dict[str, Any]:
@@ -13,3 +16,17 @@ def row(result: VideoScore, threshold: float | None) -> dict[str, Any]:
         verdict = "implausible" if result.score > threshold else "plausible"
         cells["verdict"] = verdict if result.ok else None
     return cells | {"detail": result.detail} | outputs.video_columns(result)
+
+
+def example(preset: Preset) -> dict[str, Any]:
+    """A made-up row, for the columns that the preset gives a scored video and their types."""
+    one_path = len(preset.readouts) == 1 and preset.readouts[0].route in routes.POOLED
+    result = VideoScore(
+        "",
+        "ok",
+        0.0,
+        measurements=dict.fromkeys(preset.member_names, 0.0),
+        signals=dict.fromkeys(signals.FIVE if one_path else (), 0.0),
+        info=ClipInfo(frames=[0], total_frames=1, fps=1.0, stride=1),
+    )
+    return row(result, preset.threshold)

@@ -8,27 +8,29 @@ import tabulate
 
 from geophys_jax.results import VideoScore
 
-_MOST_ROWS = 30
+MOST_ROWS = 30
 
 
 def percent(fraction: float | None) -> str:
     return "" if fraction is None else f"{100 * fraction:.1f}%"
 
 
-def show(rows: Sequence[Mapping[str, Any]], most: int | None = _MOST_ROWS) -> None:
-    """Prints rows under their keys, and says how many were left to the files."""
+def show(rows: Sequence[Mapping[str, Any]], most: int | None = MOST_ROWS, total: int = 0) -> None:
+    """Prints rows under their keys, and says how many, of any `total`, were left to the files."""
     if not rows:
         return
     shown = [{key: _text(value) for key, value in row.items()} for row in rows[:most]]
     print(f"\n{tabulate.tabulate(shown, headers='keys', disable_numparse=True)}")
-    if len(rows) > len(shown):
-        print(f"... and {len(rows) - len(shown)} more")
+    if left := max(total, len(rows)) - len(shown):
+        print(f"... and {left} more")
+
+
+def failure(video: str, status: str, detail: str) -> dict[str, str]:
+    return {"not scored": video, "status": status, "why": detail}
 
 
 def show_failures(results: Sequence[VideoScore]) -> None:
-    show(
-        [{"not scored": r.video, "status": r.status, "why": r.detail} for r in results if not r.ok]
-    )
+    show([failure(r.video, r.status, r.detail) for r in results if not r.ok])
 
 
 def _text(value: Any) -> str:
