@@ -76,11 +76,4 @@ def finish(
     """Writes the tables, by file name, and `summary.json`. Returns `status`."""
     from geophys_jax.report import outputs
 
-    if status == command.NOTHING_RAN and any((out / n).exists() for n in (*tables, "summary.json")):
-        print(f"\nNothing was scored, so the earlier results in {out} were kept.")
-        return status
-    for name, rows in tables.items():
-        outputs.write_csv(out / name, rows)
-    outputs.write_json(out / "summary.json", {**summary, **outputs.provenance(scorer)})
-    print(f"\nWrote {', '.join(tables)} and summary.json in {out}")
-    return status
+    return command.finish(out, tables, {**summary, **outputs.provenance(scorer)}, status)

@@ -19,7 +19,7 @@ from geophys_jax import files
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Params
 from geophys_jax.errors import GeoPhysError
-from geophys_jax.weights import buckets, convnets, sources, transformers
+from geophys_jax.weights import apart, buckets, convnets, sources, transformers
 from geophys_jax.weights.buckets import MANIFEST
 from geophys_jax.weights.tensors import Tensors, open_tensors
 
@@ -50,6 +50,8 @@ def convert(name: str, tensors: Tensors) -> Params:
 
 def port(name: str, weights_dir: Path, source: str | None = None, *, replace: bool = True) -> Path:
     """Fetches, converts and stores checkpoint `name`. Returns its folder."""
+    if jax.process_count() > 1:
+        return apart.port(name, weights_dir, source, replace)
     if files.is_remote(weights_dir):
         return _port_to_bucket(name, weights_dir / name, source, replace)
     folder, scratch = weights_dir / name, weights_dir / f".{name}.partial"
