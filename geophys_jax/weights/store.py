@@ -139,7 +139,11 @@ def _checksum(array: np.ndarray) -> int:
 
 
 def _checkpointer() -> ocp.Checkpointer:
-    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(use_compression=False))
+    # Each host of a distributed job reads by itself, and must not wait for the others.
+    host = ocp.multihost.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
+    handler = ocp.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
 def _save(params: Params, origin: sources.Source, folder: Path) -> None:
