@@ -43,7 +43,7 @@ def _batches(labelled: Iterable[tuple[str, Outcome]]) -> Iterator[list[tuple[str
 
 def _measure(parts: Iterator[Trajectory], preset: Preset) -> Iterator[measuring.Measured]:
     while batch := list(itertools.islice(parts, measuring.BATCH)):
-        yield from measuring.measure_batch(batch, preset.members)
+        yield from measuring.measure_batch(batch, preset)
 
 
 def _result(

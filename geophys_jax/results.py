@@ -36,7 +36,9 @@ class VideoScore:
       detail: the reason for a failure, in a sentence.
       measurements: each member's value, in the preset's order.
       signals: the five signals, if the preset reads one pooled path.
-      curves: that path's `speed`, `turn`, `acceleration` and `residual` at each kept frame.
+      curves: that path's `speed`, `turn`, `acceleration` and `residual` at each kept frame. With
+        a fitted head, also `surprise`, and the `surprise_x`, `surprise_y` and `surprise_radius` of
+        the object to blame, as shares of the picture.
       info: which frames were kept, the frame rate and the amount of motion.
       fingerprint: a hash of its features, which breaks ties without a name or a place.
       times: the second of each point of `curves`, which span the whole video. NaN without a rate.
@@ -65,6 +67,14 @@ class VideoScore:
     def motion(self) -> float:
         """How far the fastest thing in view travels, in picture widths."""
         return self.info.motion if self.info else math.nan
+
+    @property
+    def suspicious_frame(self) -> int | None:
+        """The number of the frame at which `surprise`, or else `acceleration`, is largest."""
+        curve = self.curves.get("surprise", self.curves.get("acceleration"))
+        if curve is None or self.info is None or not (curve > 0).any():
+            return None
+        return self.info.frames[int(np.nanargmax(curve)) * (len(self.info.frames) // len(curve))]
 
     @property
     def values(self) -> np.ndarray:

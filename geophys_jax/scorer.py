@@ -21,7 +21,7 @@ from geophys_jax.pipeline.trajectories import Pipeline
 from geophys_jax.results import Comparison, VideoScore
 from geophys_jax.video import arrays
 from geophys_jax.video.clips import Video
-from geophys_jax.video.sampling import Sampling
+from geophys_jax.video.sampling import STEADY_WINDOW, Sampling
 
 
 class Scorer:
@@ -72,6 +72,8 @@ class Scorer:
         self.preset = recipes.resolve(preset, backbone, layer, dataset)
         end, fps = (None if value is None else float(value) for value in (end, fps))
         self.sampling = Sampling(self.preset.sampling, float(start), end, fps=fps)
+        if window is None and self.preset.sampling == "steady":
+            window = STEADY_WINDOW
         if window is not None:
             self.sampling = dataclasses.replace(self.sampling, window=float(window))
         self.progress = progress

@@ -44,7 +44,8 @@ def rank_pools(
         ]
         scores = list(scorer.results(pool, outcomes))
         infos = [score.info for score in scores if score.ok and score.info]
-        if infos and (apart := common_step.mismatch(infos)) > common_step.TOLERANCE:
+        apart = common_step.mismatch(infos) if infos and not scorer.preset.head else 0
+        if apart > common_step.TOLERANCE:
             _log.warning(
                 "The pool of %s has no common time step: steps differ by %.0f%%, which favours "
                 "the finer ones. Bring its candidates to one frame rate and length.",

@@ -9,7 +9,7 @@ from geophys_jax.benchmarks.demo import write_video
 from geophys_jax.decision import agreement, recipes
 from geophys_jax.results import VideoScore
 from geophys_jax.selection import Rules
-from geophys_jax.video import clips, common_step
+from geophys_jax.video import clips, common_step, windows
 from geophys_jax.video.sampling import Sampling
 from tests import scenes
 from tests.support import frames, read_clip
@@ -99,7 +99,9 @@ def test_agreement_puts_the_odd_outcome_last(scorer):
     ],
 )
 def test_strides_meet_at_one_step(videos, expected):
-    infos = [clips.plan_untimed(count, Sampling(fps=fps)) for count, fps in videos]
+    infos = [
+        windows.plan_untimed(count, Sampling(fps=fps, window=np.inf))[0] for count, fps in videos
+    ]
     assert common_step.strides(infos) == expected
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 
 from geophys_jax.backbones import registry
+from geophys_jax.backbones.layers import GRID
 from geophys_jax.errors import GeoPhysError, check_choice
 from geophys_jax.video.resize import PREPS, View
 
@@ -31,6 +32,11 @@ class Readout:
         check_choice("prep", self.prep, PREPS)
         if self.route == "cls" and not backbone.has_cls:
             raise GeoPhysError(f"{self.backbone} has no CLS token.")
+        on_grid = backbone.frames_per_step == 1 and (not backbone.vit or backbone.vit.grid == GRID)
+        if self.route == "objects" and not on_grid:
+            raise GeoPhysError(
+                f"Following objects takes 16x16 tokens a frame, unlike {self.backbone}."
+            )
         if self.noise and self.backbone != "vonenet":
             raise GeoPhysError(f"Only vonenet has noise, not {self.backbone}.")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from geophys_jax.benchmarks import likephys, metrics, scenes
+from geophys_jax.benchmarks import likephys, metrics, onsets, scenes
 from geophys_jax.benchmarks.metrics import credit
 from geophys_jax.benchmarks.pairs_file import Pair
 from geophys_jax.decision import pairs as rules
@@ -17,7 +17,17 @@ from geophys_jax.results import VideoScore
 
 Row = dict[str, Any]
 
-BREAKDOWNS = ("group", "domain", "scenario", "condition", "violation", "difficulty", "camera")
+BREAKDOWNS = (
+    "group",
+    "domain",
+    "scenario",
+    "condition",
+    "violation",
+    "difficulty",
+    "camera",
+    "family",
+    "split",
+)
 FIGURES = (
     "pairs",
     "failed",
@@ -121,7 +131,8 @@ def evaluate(
         **marked.figures(marked.everything),
         "accuracy_of_scored": marked.marks[scored].mean() if scored else None,
         "ties": int(np.sum(marked.marks == 0.5)),
-        "unequal_steps": sum(_steps_differ(*results) for results in both),
+        "unequal_steps": 0 if preset.head else sum(_steps_differ(*results) for results in both),
+        **onsets.figures(pairs, scores, found.names),
         "scales": verdicts.scales,
         "scenes_from": found.source,
         "groups": marked.by("group") if "group" in columns else {},

@@ -114,7 +114,7 @@ def grid(readouts: Sequence[Readout], like: Preset) -> Preset:
         for r in readouts
         for signal in signals.FIVE
     )
-    return Preset(like.name, members, sampling=like.sampling)
+    return Preset(like.name, members, sampling="even" if like.head else like.sampling)
 
 
 def five_signals(trajectory: Trajectory, readouts: Sequence[Readout]) -> np.ndarray:
@@ -133,5 +133,5 @@ def _five_signals(trajectory: Trajectory, readouts: Sequence[Readout]) -> np.nda
 
 def member_values(trajectory: Trajectory, preset: Preset) -> np.ndarray:
     """`[M]`, as the scorer measures them: those of the worst window."""
-    each = (measuring.measure_batch([w], preset.members)[0].values for w in trajectory.windows())
+    each = (measuring.measure_batch([w], preset)[0].values for w in trajectory.windows())
     return max(each, key=lambda values: np.nan_to_num(preset.score(values), nan=-math.inf))

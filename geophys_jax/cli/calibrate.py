@@ -17,16 +17,11 @@ import collections
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from absl import flags
 
 from geophys_jax.cli import command, data, sweeps
-
-if TYPE_CHECKING:
-    from geophys_jax.benchmarks.detection import Marked
-    from geophys_jax.benchmarks.measured import Measured
-    from geophys_jax.decision.calibration import HeldOut
 
 
 def _define(values: flags.FlagValues) -> None:
@@ -41,7 +36,7 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
     data.protect([values.pairs, values.preset], out, ["preset.json", "held_out.csv"])
     from geophys_jax.benchmarks import measured
     from geophys_jax.decision import calibration, preset_files
-    from geophys_jax.report import detection, outputs, terminal
+    from geophys_jax.report import detection, terminal
 
     candidates = given = sweeps.resolve(values)
     dataset = data.load(values, out)
@@ -63,7 +58,7 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
         name=f"calibrated-{values.method}",
         fitted_on=tuple(sorted(own | earlier)),
     )
-    outputs.write_json(out / "preset.json", preset_files.to_json(preset))
+    preset_files.write(out / "preset.json", preset)
 
     marked = pairs.mark(held_out.lean, held_out.scores)
     figures = marked.figures(marked.everything)
@@ -97,26 +92,8 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
     if values.method == "paper":
         names = (name for fold in held_out.presets for name in fold.member_names)
         summary["chosen_in_folds"] = dict(collections.Counter(names).most_common())
-    tables = {"held_out.csv": _rows(pairs, marked, held_out)}
+    tables = {"held_out.csv": sweeps.held_out_rows(pairs, marked, held_out.fold)}
     return sweeps.finish(values, out, scorer, pairs, tables, summary, notes)
-
-
-def _rows(pairs: "Measured", marked: "Marked", held_out: "HeldOut") -> list[dict[str, Any]]:
-    folds = iter(held_out.fold.tolist())
-    failed = {failure.video: failure.status for failure in pairs.failures}
-    return [
-        {
-            "plausible": str(pair.plausible),
-            "implausible": str(pair.implausible),
-            "status": failed.get(str(pair.plausible), failed.get(str(pair.implausible), "ok")),
-            "scene": str(marked.scene[i]),
-            "fold": next(folds) if pairs.ok[i] else None,
-            "correct": marked.marks[i] if pairs.ok[i] else None,
-            "plausible_over_threshold": marked.scores[i, 0],
-            "implausible_over_threshold": marked.scores[i, 1],
-        }
-        for i, pair in enumerate(marked.pairs)
-    ]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

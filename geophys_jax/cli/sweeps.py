@@ -9,7 +9,10 @@ from absl import flags
 from geophys_jax.cli import command, data, scoring
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from geophys_jax.backbones.readouts import Readout
+    from geophys_jax.benchmarks.detection import Marked
     from geophys_jax.benchmarks.measured import Measured
     from geophys_jax.decision.presets import Preset
     from geophys_jax.scorer import Scorer
@@ -50,6 +53,24 @@ def layers(values: flags.FlagValues, preset: "Preset") -> list["Readout"]:
 
 def make_scorer(values: flags.FlagValues, preset: "Preset", **overrides: Any) -> "Scorer":
     return scoring.make_scorer(values, preset=preset, backbone=None, layer=None, **overrides)
+
+
+def held_out_rows(pairs: "Measured", marked: "Marked", fold: "np.ndarray") -> list[dict[str, Any]]:
+    folds = iter(fold.tolist())
+    failed = {failure.video: failure.status for failure in pairs.failures}
+    return [
+        {
+            "plausible": str(pair.plausible),
+            "implausible": str(pair.implausible),
+            "status": failed.get(str(pair.plausible), failed.get(str(pair.implausible), "ok")),
+            "scene": str(marked.scene[i]),
+            "fold": next(folds) if pairs.ok[i] else None,
+            "correct": marked.marks[i] if pairs.ok[i] else None,
+            "plausible_over_threshold": marked.scores[i, 0],
+            "implausible_over_threshold": marked.scores[i, 1],
+        }
+        for i, pair in enumerate(marked.pairs)
+    ]
 
 
 def finish(

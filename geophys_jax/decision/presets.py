@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import GeoPhysError, check_choice
+from geophys_jax.geometry import routes
 from geophys_jax.geometry.measurements import Measurement
+from geophys_jax.video.sampling import RULES
 
 VOTES = ("score", "majority", "most_confident", "cells")
 FUSIONS = ("score", "rank", "sumz_scale", "sumz_mad")
@@ -30,6 +33,7 @@ class Member:
       measurement: what is measured there.
       scale: the typical size of a difference between two videos, if it is known.
       weight: in a fitted preset, what the scaled value is multiplied by. It may be negative.
+      head: the file of fitted weights that the signal `surprise` needs.
     """
 
     backbone: str
@@ -39,6 +43,7 @@ class Member:
     noise: bool = False
     scale: float | None = None
     weight: float | None = None
+    head: Path | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.scale, str) or (
@@ -46,6 +51,8 @@ class Member:
         ):
             raise GeoPhysError(f"A scale must be a positive number, not {self.scale!r}.")
         _check_finite("weight", self.weight)
+        if (self.head is None) == (self.measurement.signal == "surprise"):
+            raise GeoPhysError("The signal surprise needs a head, and no other signal has one.")
         self.readouts()  # Checks the names.
 
     def readouts(self) -> dict[str, Readout]:
@@ -81,7 +88,7 @@ class Preset:
     def __post_init__(self) -> None:
         check_choice("vote", self.vote, VOTES)
         check_choice("fusion", self.fusion, FUSIONS)
-        check_choice("sampling", self.sampling, ("even", "authors"))
+        check_choice("sampling", self.sampling, RULES)
         if not self.members:
             raise GeoPhysError("A preset needs at least one member.")
         if len({member.scale is None for member in self.members}) > 1:
@@ -96,6 +103,17 @@ class Preset:
     @property
     def readouts(self) -> tuple[Readout, ...]:
         return tuple(sorted({r for member in self.members for r in member.readouts().values()}))
+
+    @property
+    def path(self) -> Readout | None:
+        """The one pooled path that it reads, whose five signals are reported too."""
+        first, *others = (readout for readout in self.readouts if readout.route != "objects")
+        return None if others or first.route not in routes.POOLED else first
+
+    @property
+    def head(self) -> Member | None:
+        """The first member with a fitted head, whose curves are reported."""
+        return next((member for member in self.members if member.head), None)
 
     @property
     def scales(self) -> np.ndarray | None:

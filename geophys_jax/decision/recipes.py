@@ -1,5 +1,6 @@
 """The presets that are built in, and the choice between them and a user's file."""
 
+import dataclasses
 from pathlib import Path
 
 from geophys_jax.backbones import registry
@@ -9,6 +10,7 @@ from geophys_jax.errors import GeoPhysError
 from geophys_jax.files import PathLike
 from geophys_jax.geometry.measurements import Measurement
 
+_DEFAULT = Path(__file__).with_name("default") / "preset.json"
 PAPER_BACKBONES = ("dinov2-large", "dinov3-large", "cornet-s", "vonenet")
 
 # The paper gives the four above. The other sizes keep its relative depth; for the last two,
@@ -62,7 +64,7 @@ def resolve(
     if isinstance(preset, Preset):
         return preset
     if preset is None or str(preset).lower() == "default":
-        return Preset("default", (Member("dinov2-small", "6", Measurement("speed_variation")),))
+        return preset_files.read(_DEFAULT)
     if str(preset).lower() == "paper":
         members = tuple(paper_member(name, None, dataset) for name in PAPER_BACKBONES)
         return Preset("paper", members, vote="majority", fusion="sumz_scale")
@@ -70,3 +72,12 @@ def resolve(
     if not path.is_file():
         raise GeoPhysError(f"The preset {str(preset)!r} is not `default`, `paper` or a file.")
     return preset_files.read(path, dataset)
+
+
+def with_head(preset: PathLike | None, backbone: str | None, layer: str | None) -> Preset:
+    """What a new head is fitted for: the default, on the layer that these options ask for."""
+    default, given = resolve(), resolve(preset, backbone, layer)
+    if len(given.members) > 1:
+        raise GeoPhysError("A head reads one layer, so give a preset of one member.")
+    where = {name: getattr(given.members[0], name) for name in ("backbone", "layer", "prep")}
+    return dataclasses.replace(default, members=(dataclasses.replace(default.members[0], **where),))

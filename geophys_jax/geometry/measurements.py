@@ -29,7 +29,7 @@ _PATH_SIGNALS: dict[str, Callable[[jax.Array, jax.Array], jax.Array]] = {
     **SHAPE_SIGNALS,
     "prediction_residual": mean_residual,
 }
-SIGNALS = (*_STEP_SIGNALS, *_PATH_SIGNALS, "drift_motion", "stillness")
+SIGNALS = (*_STEP_SIGNALS, *_PATH_SIGNALS, "drift_motion", "stillness", "surprise")
 _WINDOW_QUARTERS = {"full": (0, 4), "first": (0, 2), "mid": (1, 3), "last": (2, 4)}
 
 
@@ -38,7 +38,7 @@ class Measurement:
     """One number from a trajectory. docs/presets.md defines every choice.
 
     Attributes:
-      signal: one of `SIGNALS`.
+      signal: one of `SIGNALS`. `surprise` takes a fitted head, and so is not for `measure`.
       route: `mean`, `cls` or `flat` for one pooled path; `tokens` for a path per token.
       normalise: whether pooled points are scaled to unit length.
       steps: tokens' steps: `raw`, `l2` (of unit-length tokens) or `relative` (to their mean).
@@ -61,6 +61,9 @@ class Measurement:
         check_choice("kind of steps", self.steps, ("raw", "l2", "relative"))
         check_choice("reduction", self.reduce, REDUCTIONS)
         check_choice("window", self.window, (*_WINDOW_QUARTERS, "change"))
+        plain = (self.route, self.window, self.normalise, self.quirks) == ("mean", "full", 0, 0)
+        if self.signal == "surprise" and not plain:
+            raise GeoPhysError("The signal surprise takes no route, window or other option.")
         if self.route == "tokens" and self.signal not in (*_STEP_SIGNALS, "drift", "stillness"):
             raise GeoPhysError(f"The signal {self.signal} needs a pooled route, not tokens.")
 
@@ -76,6 +79,8 @@ class Measurement:
     @property
     def needs(self) -> tuple[str, ...]:
         """The routes that it reads."""
+        if self.signal == "surprise":  # The pooled path is for the five signals beside it.
+            return ("objects", "mean")
         if self.signal == "stillness" or self.route == "tokens":
             return (self.token_route,)
         return (self.route, self.token_route) if self.signal == "drift_motion" else (self.route,)

@@ -2,6 +2,7 @@
 
 `mean` and `cls` are paths, `[T, D]`. `flat` is the path of all activations together, in T
 coordinates of its own. `tokens` and `tokens_l2` are each token's kinematics, `[T, 3, P]`.
+`objects` is `objects.curves.object_curves`.
 """
 
 import jax

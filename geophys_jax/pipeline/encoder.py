@@ -15,6 +15,7 @@ from geophys_jax.backbones.layers import Context, Features, Memory, Network
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.geometry import routes
+from geophys_jax.geometry.objects import curves, pictures
 from geophys_jax.pipeline import devices
 from geophys_jax.video.sampling import MAX_FRAMES
 
@@ -25,6 +26,7 @@ Outputs = dict[tuple[str, str], jax.Array]
 Remembered = list[list[tuple[jax.Array, jax.Array]]]
 Chunk = tuple[np.ndarray | jax.Array, np.ndarray]  # Pixels and slots; see `Context`.
 
+_PIXELS = ("", "pixels")  # Small pictures, in which objects are outlined.
 _EACH, _ALL = PartitionSpec("chunks"), PartitionSpec()
 
 
@@ -107,7 +109,8 @@ class Encoder:
 
     def reduce(self, outputs: Outputs, rows: np.ndarray) -> dict[Readout, jax.Array]:
         """Starts reducing a clip whose frame t is row `rows[t]` of `outputs`."""
-        return _reduce(outputs, np.pad(rows, (0, MAX_FRAMES - len(rows)), "edge"), self.readouts)
+        padded = np.pad(rows, (0, MAX_FRAMES - len(rows)), "edge")
+        return _reduce(outputs, padded, len(rows), self.readouts)
 
 
 def to_host(readout: Readout, reduced: jax.Array, length: int) -> np.ndarray:
@@ -119,7 +122,7 @@ def to_host(readout: Readout, reduced: jax.Array, length: int) -> np.ndarray:
 
 
 def _source(readout: Readout) -> tuple[str, str]:
-    return readout.layer, readout.route.removesuffix("_l2")
+    return readout.layer, "tokens" if readout.route in ("tokens_l2", "objects") else readout.route
 
 
 def _part(features: Features, name: str) -> jax.Array:
@@ -146,6 +149,8 @@ def _encode(
     memory = None if last is None else Memory(last)
     features = network(pixels, layers, Context(slots, readouts[0].noise, memory))
     outputs = {(layer, p): _part(features[layer], p) for layer, p in map(_source, readouts)}
+    if any(readout.route == "objects" for readout in readouts):
+        outputs[_PIXELS] = pictures.shrink(pixels.astype(jnp.float32) / 255, curves.PICTURE)
     return outputs, memory.current if memory else []
 
 
@@ -170,17 +175,21 @@ def _encode_sharded(
     return on_each(weights, pixels, slots)
 
 
-@functools.partial(jax.jit, static_argnums=2)
+@functools.partial(jax.jit, static_argnums=3)
 def _reduce(
-    outputs: Outputs, rows: jax.Array, readouts: tuple[Readout, ...]
+    outputs: Outputs, rows: jax.Array, length: jax.Array, readouts: tuple[Readout, ...]
 ) -> dict[Readout, jax.Array]:
-    reduced = {readout: reduce_route(outputs, rows, readout) for readout in readouts}
+    reduced = {readout: reduce_route(outputs, rows, length, readout) for readout in readouts}
     return {r: routes.step_products(x) if r.route == "flat" else x for r, x in reduced.items()}
 
 
-def reduce_route(outputs: Outputs, rows: np.ndarray | jax.Array, readout: Readout) -> jax.Array:
+def reduce_route(
+    outputs: Outputs, rows: np.ndarray | jax.Array, length: Any, readout: Readout
+) -> jax.Array:
     """A readout's array for the frames in `rows`. A flat path still has all its coordinates."""
     x = outputs[_source(readout)][rows]
+    if readout.route == "objects":
+        return curves.object_curves(x, outputs[_PIXELS][rows], length)
     if readout.route in routes.POOLED:
         return x.reshape(len(x), -1)
     return routes.token_kinematics(x, l2=readout.route == "tokens_l2")

@@ -13,7 +13,7 @@ from geophys_jax.errors import GeoPhysError
 from geophys_jax.pipeline.encoder import Encoder, Outputs, reduce_route
 from geophys_jax.pipeline.measuring import member_values
 from geophys_jax.pipeline.trajectories import Pipeline
-from geophys_jax.video import arrays, clips, device_resize
+from geophys_jax.video import arrays, device_resize, windows
 from geophys_jax.video.sampling import MAX_FRAMES, Sampling
 
 _GRADIENT_CHUNK = 10  # Frames whose activations are held at once on the way back.
@@ -29,17 +29,21 @@ def score_function(
     @jax.jit
     def score(weights: list[list[jax.Array]], frames: jax.Array) -> jax.Array:
         arrays.check_layout(frames.shape, frames.dtype)
-        kept = np.array(clips.plan_untimed(len(frames), sampling).frames)
-        levels = frames[kept].astype(jnp.float32) * (1 if frames.dtype == jnp.uint8 else 255)
+        planned = windows.plan_untimed(len(frames), sampling)
+        return jnp.stack([of_window(weights, frames[np.array(w.frames)]) for w in planned]).max()
+
+    @jax.jit
+    def of_window(weights: list[list[jax.Array]], frames: jax.Array) -> jax.Array:
+        levels = frames.astype(jnp.float32) * (1 if frames.dtype == jnp.uint8 else 255)
         # Traced values cannot raise, and clipping a wrong range would give a believable score.
         in_range = jnp.all(jnp.abs(levels / 255 - 0.5) <= 0.5 + arrays.OVERSHOOT)
         reduced: dict[Readout, jax.Array] = {}
         for encoder, own in zip(pipeline.encoders, weights, strict=True):
             pixels = device_resize.resize(levels, encoder.view, _round_forwards)
             outputs = _encode(encoder, own, pixels)
-            rows = np.minimum(np.arange(MAX_FRAMES), len(kept) - 1)
-            reduced |= {r: reduce_route(outputs, rows, r) for r in encoder.readouts}
-        lengths = dict.fromkeys(reduced, len(kept))
+            rows = np.minimum(np.arange(MAX_FRAMES), len(frames) - 1)
+            reduced |= {r: reduce_route(outputs, rows, len(frames), r) for r in encoder.readouts}
+        lengths = dict.fromkeys(reduced, len(frames))
         value = preset.combine(member_values(reduced, lengths, preset.members), jnp)
         return value * jnp.where(in_range, 1, jnp.nan)
 

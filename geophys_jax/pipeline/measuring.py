@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from geophys_jax.backbones.readouts import Readout
-from geophys_jax.decision.presets import Member
-from geophys_jax.geometry import routes, signals
+from geophys_jax.decision import head, head_files
+from geophys_jax.decision.presets import Member, Preset
+from geophys_jax.geometry import signals
 from geophys_jax.geometry.measurements import measure
 from geophys_jax.pipeline.trajectories import Trajectory
 from geophys_jax.video.sampling import MAX_FRAMES
@@ -19,23 +20,25 @@ BATCH = 8
 
 
 class Measured(NamedTuple):
-    """One video's numbers. `signals` and `curves` are empty unless there is just one path."""
+    """One video's numbers. `signals` and `curves` are those of the preset's `path` and `head`."""
 
     values: np.ndarray  # [M], one for each member.
     signals: dict[str, float]
     curves: dict[str, np.ndarray]  # [T]
 
 
-def measure_batch(
-    trajectories: Sequence[Trajectory], members: tuple[Member, ...]
-) -> list[Measured]:
+def measure_batch(trajectories: Sequence[Trajectory], preset: Preset) -> list[Measured]:
     """Measures up to `BATCH` videos."""
     if not trajectories:
         return []
+    size = 1 if preset.head else BATCH  # A head costs too much to run on padding.
+    if len(trajectories) > size:
+        return [measure_batch([trajectory], preset)[0] for trajectory in trajectories]
     arrays, lengths = {}, {}
-    for readout in {r for member in members for r in member.readouts().values()}:
-        arrays[readout], lengths[readout] = _padded(readout, trajectories)
-    values, five, curves = jax.device_get(_measure(arrays, lengths, members))
+    for readout in preset.readouts:
+        arrays[readout], lengths[readout] = _padded(readout, trajectories, size)
+    measured = _measure(arrays, lengths, preset.members, preset.path, preset.head)
+    values, five, curves = jax.device_get(measured)
     steps = next(iter(lengths.values()))
     return [
         Measured(
@@ -47,10 +50,12 @@ def measure_batch(
     ]
 
 
-def _padded(readout: Readout, trajectories: Sequence[Trajectory]) -> tuple[np.ndarray, np.ndarray]:
+def _padded(
+    readout: Readout, trajectories: Sequence[Trajectory], size: int
+) -> tuple[np.ndarray, np.ndarray]:
     given = [trajectory.arrays[readout] for trajectory in trajectories]
     shape = (MAX_FRAMES,) if readout.route == "flat" else given[0].shape[1:]
-    batch, lengths = np.zeros((BATCH, MAX_FRAMES, *shape), np.float32), np.zeros(BATCH, np.int32)
+    batch, lengths = np.zeros((size, MAX_FRAMES, *shape), np.float32), np.zeros(size, np.int32)
     for i, array in enumerate(given):
         batch[i, : len(array), : array.shape[1]] = array
         lengths[i] = len(array)
@@ -63,6 +68,8 @@ def member_values(
     """`[M]` for one video, from its padded arrays."""
 
     def value(member: Member) -> jax.Array:
+        if member.head:
+            return _judge(member, arrays, lengths).score
         readouts = member.readouts()
         length = lengths[next(iter(readouts.values()))]
         return measure(member.measurement, {k: arrays[r] for k, r in readouts.items()}, length)
@@ -70,13 +77,27 @@ def member_values(
     return jnp.stack(list(map(value, members)))
 
 
-@functools.partial(jax.jit, static_argnums=2)
+def _judge(
+    member: Member, arrays: dict[Readout, jax.Array], lengths: dict[Readout, Any]
+) -> head.Judgement:
+    assert member.head is not None
+    readout = member.readouts()["objects"]
+    return head.judge(head_files.read(member.head), arrays[readout], lengths[readout])
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3, 4))
 def _measure(
-    arrays: dict[Readout, jax.Array], lengths: dict[Readout, jax.Array], members: tuple[Member, ...]
+    arrays: dict[Readout, jax.Array],
+    lengths: dict[Readout, jax.Array],
+    members: tuple[Member, ...],
+    path: Readout | None,
+    with_head: Member | None,
 ) -> tuple[jax.Array, dict[str, jax.Array], dict[str, jax.Array]]:
     values = jax.vmap(functools.partial(member_values, members=members))(arrays, lengths)
-    (readout, z), *others = arrays.items()
-    if others or readout.route not in routes.POOLED:
-        return values, {}, {}
-    mask = jnp.arange(MAX_FRAMES) < lengths[readout][:, None]
-    return values, signals.signals(z, mask), signals.curves(z, mask)
+    five, curves = {}, {}
+    if path is not None:
+        z, mask = arrays[path], jnp.arange(MAX_FRAMES) < lengths[path][:, None]
+        five, curves = signals.signals(z, mask), signals.curves(z, mask)
+    if with_head is not None:
+        curves |= jax.vmap(functools.partial(_judge, with_head))(arrays, lengths).curves
+    return values, five, curves

@@ -27,7 +27,7 @@ def at_one_step(
       run: encodes videos, as `Pipeline.run` does.
     """
     infos = {i: o.info for i, o in enumerate(outcomes) if isinstance(o, Trajectory)}
-    if not infos or sampling.rule == "authors":  # Their files keep their sampling.
+    if not infos or not sampling.shares_step:
         return outcomes
     strides = common_step.strides(list(infos.values()))
     samplings = {

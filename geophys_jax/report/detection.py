@@ -5,7 +5,7 @@ from typing import Any
 
 import tabulate
 
-from geophys_jax.benchmarks import metrics
+from geophys_jax.benchmarks import metrics, onsets
 
 Table = list[dict[str, str]]
 _MOST_SHORTFALL_LINES = 8
@@ -80,6 +80,11 @@ def notes(summary: Mapping[str, Any]) -> list[str]:
         )
     if (accuracy := summary.get("single_video_accuracy")) is not None:
         lines.append(f"Single videos at the preset's threshold: {100 * accuracy:.1f}% (balanced).")
+    if summary.get("abrupt_pairs"):
+        lines.append(
+            f"The most suspicious frame is within {onsets.TOLERANCE} of the onset for "
+            f"{estimate(summary, 'onset_accuracy')}% of {summary['abrupt_pairs']} abrupt faults."
+        )
     if seen := summary.get("pairs_seen_in_fit"):
         lines.append(
             f"WARNING: the preset was fitted on the scenes of {seen} of these pairs. Report its "

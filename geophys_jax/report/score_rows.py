@@ -3,7 +3,7 @@
 from typing import Any
 
 from geophys_jax.decision.presets import Preset
-from geophys_jax.geometry import routes, signals
+from geophys_jax.geometry import signals
 from geophys_jax.report import outputs
 from geophys_jax.results import VideoScore
 from geophys_jax.video.clips import ClipInfo
@@ -20,13 +20,12 @@ def row(result: VideoScore, threshold: float | None) -> dict[str, Any]:
 
 def example(preset: Preset) -> dict[str, Any]:
     """A made-up row, for the columns that the preset gives a scored video and their types."""
-    one_path = len(preset.readouts) == 1 and preset.readouts[0].route in routes.POOLED
     result = VideoScore(
         "",
         "ok",
         0.0,
         measurements=dict.fromkeys(preset.member_names, 0.0),
-        signals=dict.fromkeys(signals.FIVE if one_path else (), 0.0),
+        signals=dict.fromkeys(signals.FIVE if preset.path else (), 0.0),
         info=ClipInfo(frames=[0], total_frames=1, fps=1.0, stride=1),
     )
     return row(result, preset.threshold)

@@ -1,7 +1,5 @@
 """Any kind of video to its sampled frames, resized for each encoder that reads it."""
 
-import dataclasses
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,7 +12,7 @@ from geophys_jax.video.stored import check_readable, content_hash
 from geophys_jax.video.windows import ClipInfo
 from geophys_jax.video.workers import Crew
 
-__all__ = ["ClipInfo", "Video", "check_readable", "content_hash", "plan_untimed", "read"]
+__all__ = ["ClipInfo", "Video", "check_readable", "content_hash", "read"]
 
 Video = Path | arrays.Frames
 
@@ -33,9 +31,3 @@ def read(
         done.append(window.with_motion(pixels.thumbnails))
         yield pixels
     yield done
-
-
-def plan_untimed(count: int, sampling: Sampling) -> ClipInfo:
-    """At most 60 of `count` frames that carry no timestamps, as one window whatever their span."""
-    (whole,) = windows.plan_untimed(count, dataclasses.replace(sampling, window=math.inf))
-    return whole

@@ -9,6 +9,8 @@ from geophys_jax.errors import GeoPhysError, check_choice
 
 MAX_FRAMES = 60
 MIN_FRAMES = 4  # The prediction residual needs three frames of history.
+RULES = ("even", "steady", "authors")
+STEADY_WINDOW = 8.0  # Seconds. Objects cannot be followed at much under 8 frames a second.
 ASSUMED_FPS = 30.0  # Only to decide on windows for frames that carry no rate.
 _NTSC = 1.002  # So that 29.97 frames a second get the stride of 30.
 
@@ -18,7 +20,8 @@ class Sampling:
     """How frames are chosen.
 
     Attributes:
-      rule: `even` keeps a constant time step over the whole clip. `authors` keeps every
+      rule: `even` keeps a constant time step over the whole clip. `steady` does so with a stride
+        that is a power of two, so that doubling each frame changes nothing. `authors` keeps every
         (n // 60)-th frame up to the 60th, and so can miss up to half of a clip.
       start: seconds from the first frame at which to begin.
       end: seconds at which to stop, exclusive.
@@ -36,13 +39,21 @@ class Sampling:
     window: float = 20.0
 
     def __post_init__(self) -> None:
-        check_choice("sampling", self.rule, ("even", "authors"))
+        check_choice("sampling", self.rule, RULES)
         if not 0 <= self.start < (math.inf if self.end is None else self.end):
             raise GeoPhysError(f"The time range from {self.start} to {self.end} s is not valid.")
         if self.fps is not None and not 0 < self.fps < math.inf:
             raise GeoPhysError(f"fps must be a positive number, not {self.fps}.")
         if not self.window > 0:
             raise GeoPhysError(f"The window must be a positive number, not {self.window}.")
+
+    @property
+    def shares_step(self) -> bool:
+        """Whether videos that are compared are brought to one time step.
+
+        The authors' files keep their own sampling, and a head is fitted at all steps.
+        """
+        return self.rule == "even"
 
 
 def without_rounding(times: np.ndarray) -> np.ndarray:
@@ -70,6 +81,8 @@ def least_stride(sampling: Sampling, period: float) -> int:
 def window_stride(sampling: Sampling, fps: float | None) -> int:
     """The stride of a video that is longer than one window."""
     widest = int(_NTSC * sampling.window * (fps or ASSUMED_FPS) / MAX_FRAMES)
+    if sampling.rule == "steady":
+        widest = 1 << max(widest.bit_length() - 1, 0)
     return max(widest, least_stride(sampling, 1 / (fps or 1)))
 
 
@@ -97,8 +110,11 @@ def pick_frames(
         return np.arange(first, stop, stride)[:MAX_FRAMES], float(stride * period)
     slots = round((times[stop - 1] - times[first]) / period) + 1
     finest = stride or max(least, math.ceil(slots / MAX_FRAMES))
+    if sampling.rule == "steady" and stride is None:
+        # One frame too many is left off: generators make 61 or 121, and editors add a black one.
+        finest = 1 << (max(least, math.ceil(slots / (MAX_FRAMES + 1))) - 1).bit_length()
     kept, step = _even(times[first:stop] - times[first], period, slots, finest)
-    return first + kept, step
+    return first + kept[: None if stride else MAX_FRAMES], step
 
 
 def _even(times: np.ndarray, period: float, slots: int, finest: int) -> tuple[np.ndarray, float]:

@@ -1,0 +1,53 @@
+"""When a pair's violation begins, as the columns `onset_frame` and `abrupt` of a pairs file say."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geophys_jax.benchmarks import metrics
+from geophys_jax.benchmarks.pairs_file import Pair
+from geophys_jax.errors import GeoPhysError
+from geophys_jax.results import VideoScore
+from geophys_jax.video.sampling import MAX_FRAMES
+
+TOLERANCE = 3  # Frames of the video.
+_LASTING = ("jitter", "shuffle", "freeze")
+
+
+def onset_frame(pair: Pair) -> int | None:
+    given = pair.columns.get("onset_frame", "")
+    if given and not given.isdecimal():
+        raise GeoPhysError(f"onset_frame must be a whole number from 0, not {given!r}.")
+    return int(given) if given else None
+
+
+def is_abrupt(pair: Pair) -> bool:
+    return pair.columns.get("abrupt", "").lower() in ("yes", "true", "1")
+
+
+def span(pair: Pair, frames: np.ndarray) -> tuple[int, int]:
+    """The first and last of the implausible video's `frames` at which its fault should be found."""
+    if not (onset := onset_frame(pair)):
+        return 0, MAX_FRAMES
+    place = min(int(np.searchsorted(frames, onset)), len(frames) - 1)
+    kind = pair.columns.get("group", "").lower()
+    if kind.startswith("hidden"):  # It shows only when the occluder lets it.
+        return place - 3, MAX_FRAMES
+    if is_abrupt(pair):
+        return place - 1, place + (3 if kind in _LASTING else 1)
+    return place - 2, place + 8
+
+
+def figures(
+    pairs: Sequence[Pair], scores: Mapping[Path, VideoScore], scenes: np.ndarray
+) -> dict[str, Any]:
+    """How often the most suspicious frame is an abrupt violation's onset, if any are labelled."""
+    chosen = [i for i, p in enumerate(pairs) if is_abrupt(p) and onset_frame(p) is not None]
+    if not chosen:
+        return {}
+    found = np.array([scores[pairs[i].implausible].suspicious_frame for i in chosen], float)
+    hits = np.abs(found - np.array([onset_frame(pairs[i]) for i in chosen])) <= TOLERANCE
+    share = metrics.mean(hits.astype(float), scenes[chosen])
+    return {"abrupt_pairs": len(chosen), **metrics.fields("onset_accuracy", share)}

@@ -1,0 +1,1 @@
+"""Following objects through a clip's tokens, and measuring their paths."""
