@@ -5,6 +5,7 @@ import geophys_jax as gp
 gp.score(["a.mp4", frames])      # higher is less plausible
 gp.compare("a.mp4", "b.mp4")
 gp.best_of(candidates).index
+gp.explain("a.mp4").save("report.html")
 """
 
 import importlib
@@ -16,7 +17,7 @@ from geophys_jax.errors import GeoPhysError, VideoError
 if TYPE_CHECKING:
     from geophys_jax.geometry.signals import curves, signals
     from geophys_jax.scorer import Scorer
-    from geophys_jax.shortcuts import best_of, compare, score
+    from geophys_jax.shortcuts import best_of, compare, explain, score
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "best_of",
     "compare",
     "curves",
+    "explain",
     "score",
     "signals",
 ]
@@ -36,7 +38,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # Imported on first use, so that `--help` does not wait for JAX.
 _HOMES = {
     "Scorer": "scorer",
-    **dict.fromkeys(("score", "compare", "best_of"), "shortcuts"),
+    **dict.fromkeys(("score", "compare", "best_of", "explain"), "shortcuts"),
     **dict.fromkeys(("signals", "curves"), "geometry.signals"),
 }
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from geophys_jax import moments
 from geophys_jax.decision.presets import Preset
 from geophys_jax.errors import VideoError
 from geophys_jax.pipeline import measuring
@@ -51,12 +52,14 @@ def _result(
 ) -> VideoScore:
     """Takes the measurements of this video's windows from `upcoming`."""
     info, first_readout = trajectory.info, preset.readouts[0]
-    stretches, measured, fingerprint = [], [], hashlib.sha256()
+    stretches, measured, accelerations, fingerprint = [], [], [], hashlib.sha256()
     for window, numbers in zip(trajectory.windows(), upcoming, strict=False):
         start, end = window.info.seconds[[0, -1]].tolist()
         frames = window.info.frames
         stretches.append(Window(start, end, preset.score(numbers.values), frames[0], frames[-1]))
         measured.append(numbers)
+        if not numbers.curves:
+            accelerations.append(moments.accelerations(window.arrays, len(frames)))
         fingerprint.update(window.arrays[first_readout].tobytes())
     scores = [stretch.score for stretch in stretches]
     if all(map(math.isnan, scores)):
@@ -68,6 +71,9 @@ def _result(
         name: windows.join((numbers.curves[name] for numbers in measured), per_step)
         for name in measured[0].curves
     }
+    steps = np.arange(len(info.frames) // per_step) * per_step
+    if accelerations:
+        curves["relative_acceleration"] = moments.relative(windows.join(accelerations))[steps]
     return VideoScore(
         label,
         "ok",
@@ -77,7 +83,7 @@ def _result(
         curves=curves,
         info=info,
         fingerprint=fingerprint.hexdigest(),
-        times=info.seconds[::per_step][: len(info.frames) // per_step],
+        times=info.seconds[steps],
         windows=tuple(stretches),
         worst=stretches[worst],
     )

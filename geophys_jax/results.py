@@ -2,10 +2,16 @@
 
 import dataclasses
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from geophys_jax.video.windows import ClipInfo
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SUSPICIONS = ("surprise", "relative_acceleration", "acceleration")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +44,8 @@ class VideoScore:
       signals: the five signals, if the preset reads one pooled path.
       curves: that path's `speed`, `turn`, `acceleration` and `residual` at each kept frame. With
         a fitted head, also `surprise`, and the `surprise_x`, `surprise_y` and `surprise_radius` of
-        the object to blame, as shares of the picture.
+        the object to blame, as shares of the picture. With neither one path nor a head,
+        `relative_acceleration`: that of each readout over its own mean, averaged.
       info: which frames were kept, the frame rate and the amount of motion.
       fingerprint: a hash of its features, which breaks ties without a name or a place.
       times: the second of each point of `curves`, which span the whole video. NaN without a rate.
@@ -69,12 +76,37 @@ class VideoScore:
         return self.info.motion if self.info else math.nan
 
     @property
+    def frames(self) -> list[int]:
+        """The number of the frame at each point of `curves`."""
+        if self.info is None or not self.curves:
+            return []
+        count = len(self.curves[self.suspicion])
+        return self.info.frames[:: len(self.info.frames) // count][:count]
+
+    @property
+    def suspicion(self) -> str:
+        """The name of the curve whose peaks say when it goes wrong. Empty if it failed."""
+        return next((name for name in _SUSPICIONS if name in self.curves), "")
+
+    @property
     def suspicious_frame(self) -> int | None:
-        """The number of the frame at which `surprise`, or else `acceleration`, is largest."""
-        curve = self.curves.get("surprise", self.curves.get("acceleration"))
-        if curve is None or self.info is None or not (curve > 0).any():
-            return None
-        return self.info.frames[int(np.nanargmax(curve)) * (len(self.info.frames) // len(curve))]
+        """The number of the frame at which that curve is highest. None if nothing moves."""
+        return None if (step := self._peak()) is None else self.frames[step]
+
+    @property
+    def suspicious_seconds(self) -> float:
+        """When that frame is shown. NaN if there is none, or no frame rate."""
+        return math.nan if (step := self._peak()) is None else float(self.times[step])
+
+    def _peak(self) -> int | None:
+        curve = self.curves.get(self.suspicion, np.empty(0))
+        return int(np.nanargmax(curve)) if self.info and (curve > 0).any() else None
+
+    def plot(self) -> "Figure":
+        """Its curves against time."""
+        from geophys_jax.report import figures
+
+        return figures.of_curves([self])
 
     @property
     def values(self) -> np.ndarray:
@@ -96,3 +128,9 @@ class Comparison:
     margin: float
     confidence: float | None
     scores: tuple[VideoScore, VideoScore]
+
+    def plot(self) -> "Figure":
+        """Both videos' curves, on shared axes."""
+        from geophys_jax.report import figures
+
+        return figures.of_curves(self.scores)

@@ -1,6 +1,7 @@
 """The Python interface."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,10 +10,11 @@ from typing import Any
 import jax
 import tqdm
 
-from geophys_jax import assessment, files, inputs, selection, verifier
+from geophys_jax import assessment, explaining, files, inputs, selection, verifier
 from geophys_jax.decision import pairs, recipes
 from geophys_jax.decision.presets import Preset
 from geophys_jax.errors import GeoPhysError, VideoError, check_choice
+from geophys_jax.explanation import Explanation
 from geophys_jax.files import PathLike
 from geophys_jax.pipeline import guidance
 from geophys_jax.pipeline.growing import GrowingTrajectory
@@ -77,14 +79,15 @@ class Scorer:
         if window is not None:
             self.sampling = dataclasses.replace(self.sampling, window=float(window))
         self.progress = progress
-        self.pipeline = Pipeline(
-            self.preset.readouts,
+        self._load = functools.partial(
+            Pipeline,
             weights_dir=files.user_folder(weights_dir, "weights"),
             cache_dir=files.user_folder(cache_dir, "cache") if cache else None,
             precision=precision,
             chunk_size=chunk_size,
             cache_limit_gb=cache_limit_gb,
         )
+        self.pipeline = self._load(self.preset.readouts)
 
     def score(self, videos: Any) -> list[VideoScore]:
         """A result for each video, in order. One that cannot be read has a `status` saying why."""
@@ -94,11 +97,17 @@ class Scorer:
     def compare(self, first: Any, second: Any) -> Comparison:
         """Says which video is implausible, at one time step. Raises if either cannot be scored."""
         pair = [inputs.as_video(first), inputs.as_video(second)]
-        own = list(self.trajectories(pair))
-        a, b = self.results(pair, at_one_step(pair, own, self.sampling, self.pipeline.run))
+        a, b = self.results(pair, self._at_one_step(pair))
         for result in (a, b):
             if not result.ok:
                 raise VideoError(result.status, f"{result.video}: {result.detail}")
+        return self._comparison(a, b)
+
+    def _at_one_step(self, videos: Sequence[Video]) -> list[Outcome]:
+        own = list(self.trajectories(videos))
+        return at_one_step(videos, own, self.sampling, self.pipeline.run)
+
+    def _comparison(self, a: VideoScore, b: VideoScore) -> Comparison:
         verdicts = pairs.decide(a.values[None], b.values[None], self.preset)
         lean, confidence = verdicts.lean[0], float(verdicts.confidence[0])
         return Comparison(
@@ -125,6 +134,25 @@ class Scorer:
             causes = "; ".join(f"{score.video}: {score.detail}" for score in ranked.scores[:3])
             raise GeoPhysError(f"No candidate could be scored. {causes or 'None was given.'}")
         return ranked
+
+    def explain(self, *videos: Any) -> Explanation:
+        """When and where videos go wrong, at one time step. Raises if none can be scored."""
+        listed = [video for given in videos for video in inputs.as_videos(given)]
+        explaining.check_count(len(listed))
+        results = list(self.results(listed, self._at_one_step(listed)))
+        accounts, failed = explaining.accounts(
+            listed, results, self.preset, self.sampling, self._token_pipeline
+        )
+        if not accounts:
+            raise VideoError(failed[0].status, "; ".join(f"{r.video}: {r.detail}" for r in failed))
+        verdict = self._comparison(*(a.result for a in accounts)) if len(accounts) == 2 else None
+        readout = explaining.readouts(self.preset)[0]
+        return Explanation(accounts, failed, verdict, self.preset, readout)
+
+    @functools.cached_property
+    def _token_pipeline(self) -> Pipeline:
+        """A pass of its own, so that scoring keeps its compiled code and its cached results."""
+        return self._load(explaining.readouts(self.preset))
 
     def running(self, total_frames: int) -> Callable[[Any], VideoScore]:
         """A function that takes a video's next frames, and returns the score of all so far.

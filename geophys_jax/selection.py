@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from geophys_jax.decision import agreement, fusion, pools
 from geophys_jax.decision.presets import Preset
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.results import VideoScore
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +87,12 @@ class Selection:
     def margin(self) -> float:
         """The pick's lead over the runner-up. NaN if it had no rival."""
         return self.margins[self.index]
+
+    def plot(self) -> "Figure":
+        """The candidates' scores in the order of their ranks, and the pick's curve among theirs."""
+        from geophys_jax.report import figures
+
+        return figures.of_selection(self)
 
 
 def select(

@@ -7,6 +7,7 @@ from typing import Any
 from geophys_jax.decision import recipes
 from geophys_jax.decision.presets import Preset
 from geophys_jax.errors import check_choice
+from geophys_jax.explanation import Explanation
 from geophys_jax.results import Comparison, VideoScore
 from geophys_jax.scorer import Scorer
 from geophys_jax.selection import RULES, Selection
@@ -30,6 +31,11 @@ def best_of(candidates: Any, **options: Any) -> Selection:
     _check_names(options, "scores", *RULES)
     settings = {name: options.pop(name) for name in _SCORER_OPTIONS if name in options}
     return _scorer(settings).best_of(candidates, **options)
+
+
+def explain(*videos: Any, **options: Any) -> Explanation:
+    """When and where videos go wrong, as a page or a figure. See `Scorer.explain`."""
+    return _scorer(options).explain(*videos)
 
 
 def _check_names(options: dict[str, Any], *also_known: str) -> None:

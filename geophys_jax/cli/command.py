@@ -147,6 +147,18 @@ def finish(
     return status
 
 
+def report(out: Path, kind: str, status: int, render: Callable[[], str]) -> None:
+    """Adds a page to results that are already written, and that no fault in it may cost."""
+    from geophys_jax.report import pages
+
+    if status == NOTHING_RAN:
+        return
+    try:
+        print(f"Wrote {pages.write(out, kind, render)}")
+    except Exception as error:
+        print(f"warning: the results are whole, but have no report: {error!r}", file=sys.stderr)
+
+
 def _help(usage: str, values: flags.FlagValues) -> str:
     lines = [usage.strip(), *(["", "Flags:"] if values else [])]
     for name in values:

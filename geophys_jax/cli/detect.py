@@ -4,9 +4,9 @@ Usage:    geophys-detect --benchmark=NAME [--data_dir=DIR] [--split=NAME] [flags
           geophys-detect --pairs=FILE [flags]
 Example:  geophys-detect --benchmark=demo
 
-Writes pairs.csv, breakdown.csv, table.md, table.tex and summary.json. A tie counts as half, and
-a pair that failed as wrong. IntPhys 2's HeldOut split has no labels: it writes scores.csv and
-the leaderboard's submission.jsonl, and needs a preset from geophys-calibrate.
+Writes pairs.csv, breakdown.csv, table.md, table.tex, summary.json and report.html. A tie counts
+as half, and a pair that failed as wrong. IntPhys 2's HeldOut split has no labels: it writes
+scores.csv and the leaderboard's submission.jsonl, and needs a preset with a threshold.
 Exit status: 0 if all were scored, 2 if some were not, 1 if none was.
 """
 
@@ -83,8 +83,8 @@ def _report(
     seen: set[Path],
 ) -> int:
     from geophys_jax.benchmarks import detection, published
+    from geophys_jax.report import detect_page, outputs, terminal
     from geophys_jax.report import detection as report
-    from geophys_jax.report import terminal
 
     benchmark = dataset.benchmark
     rows, summary = detection.evaluate(
@@ -115,9 +115,13 @@ def _report(
         for value, figures in by.items()
     ]
     status = command.exit_status(summary["failed"], len(rows))
-    scoring.finish(out, scorer, {"pairs.csv": rows, "breakdown.csv": breakdown}, summary, status)
+    summary |= outputs.provenance(scorer)
+    command.finish(out, {"pairs.csv": rows, "breakdown.csv": breakdown}, summary, status)
     if status != command.NOTHING_RAN:
         data.write_documents(out, report.documents(tables, notes))
+    command.report(
+        out, "detect", status, lambda: detect_page.render(rows, results, summary, tables, notes)
+    )
     return status
 
 
@@ -131,7 +135,7 @@ def _submit(
 ) -> int:
     from geophys_jax.benchmarks import intphys2
     from geophys_jax.report import detection as report
-    from geophys_jax.report import score_rows, terminal
+    from geophys_jax.report import outputs, score_page, score_rows, terminal
 
     if seen:
         raise GeoPhysError(f"The preset was fitted on {len(seen)} of the HeldOut videos.")
@@ -152,9 +156,11 @@ def _submit(
     data.say(notes + report.shortfall_note(summary))
     status = command.exit_status(failed, len(listed))
     rows = [score_rows.row(result, threshold) for result in listed]
-    scoring.finish(out, scorer, {"scores.csv": rows}, summary, status)
+    summary |= outputs.provenance(scorer)
+    command.finish(out, {"scores.csv": rows}, summary, status)
     if status != command.NOTHING_RAN:
         data.write_documents(out, {"submission.jsonl": intphys2.submission(listed, threshold)})
+    command.report(out, "score", status, lambda: score_page.render(rows, summary))
     return status
 
 

@@ -5,13 +5,13 @@ Example:  geophys-merge results
 
 DIR is the job's --out. The last shard to finish merges by itself; this command checks on a job,
 and merges parts that were copied together. It needs no weights and no accelerator.
-Writes scores.csv, with a row for each video, and summary.json.
+Writes scores.csv, with a row for each video, summary.json and report.html.
 Exit status: 0 if all were scored, 2 if some were not, 1 if none was or a shard is lacking.
 """
 
 import heapq
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,18 +45,25 @@ def show(lines: Sequence[bytes]) -> int:
     return failed
 
 
-def finish(out: Path, lines: Sequence[bytes], about: Mapping[str, Any]) -> int:
+def finish(out: Path, job: "Part", lines: Sequence[bytes], **more: Any) -> int:
     """Shows and writes the records of a whole job. Returns its exit status."""
-    failed = show(lines)
-    summary = {"videos": len(lines), "scored": len(lines) - failed, "failed": failed, **about}
+    from geophys_jax.report import score_page
+
+    failed, rows = show(lines), Rows(lines)
+    summary = {"videos": len(lines), "scored": len(lines) - failed, "failed": failed}
+    summary |= more | job.about
     status = command.exit_status(failed, len(lines))
-    return command.finish(out, {"scores.csv": Rows(lines)}, summary, status)
+    command.finish(out, {"scores.csv": rows}, summary, status)
+    command.report(
+        out, "score", status, lambda: score_page.render(rows, summary, job.given, Path(job.folder))
+    )
+    return status
 
 
 def merge(out: Path, like: "Part") -> int:
     from geophys_jax.jobs import parts
 
-    return finish(out, parts.merge(out, like), {"shards": like.count, **like.about})
+    return finish(out, like, parts.merge(out, like), shards=like.count)
 
 
 def _main(_: flags.FlagValues, folders: list[str]) -> int:

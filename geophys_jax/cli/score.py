@@ -5,15 +5,16 @@ Example:  geophys-score clip.mp4 more_clips/ --backbone=dinov2-large --out=resul
 
 A PATH is a video, a folder of numbered frames, a folder to search for both, or shards
 from geophys-prepare.
-Writes scores.csv, with a row for each video, and summary.json. With a preset from
-geophys-calibrate, each row has a verdict. After any stop, the same command goes on.
+Writes scores.csv, with a row for each video, summary.json and report.html, which compares the
+folders. Where the preset has a threshold, each row has a verdict. After any stop, the same
+command goes on.
 Exit status: 0 if all were scored, 2 if some were not, 1 if none was.
 """
 
 import dataclasses
 import functools
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,8 @@ from geophys_jax.errors import GeoPhysError
 if TYPE_CHECKING:
     from geophys_jax.benchmarks.datasets import Dataset
     from geophys_jax.jobs.parts import Part
+
+_Score = Callable[[int, int], tuple["Part", Path]]
 
 
 def _define(values: flags.FlagValues) -> None:
@@ -54,12 +57,15 @@ def _main(values: flags.FlagValues, paths: list[str]) -> int:
     listed = manifest.read(files.as_path(values.manifest)) if values.manifest else []
     dataset = datasets.of_paths(paths)
     dataset.videos.extend(listed)
+    videos = set(dataset.videos)
+    searched = [str(path) for path in map(files.as_path, paths) if path not in videos]
+    score = functools.partial(_score, values, dataset, searched, out)
     if values.distributed is not None:
-        return _with_other_hosts(values, dataset, out)
+        return _with_other_hosts(values, score, out)
     if values.shard_count is not None:
-        return _as_one_shard(values, dataset, out)
-    part, progress = _score(values, dataset, out, 0, 1)
-    status = merge.finish(out, part.lines, part.about)
+        return _as_one_shard(values, score, out)
+    part, progress = score(0, 1)
+    status = merge.finish(out, part, part.lines)
     if not values.out:
         shutil.rmtree(progress, ignore_errors=True)
     return status
@@ -78,7 +84,12 @@ def _check_sharding(values: flags.FlagValues) -> None:
 
 
 def _score(
-    values: flags.FlagValues, dataset: "Dataset", out: Path, index: int, count: int
+    values: flags.FlagValues,
+    dataset: "Dataset",
+    searched: list[str],
+    out: Path,
+    index: int,
+    count: int,
 ) -> tuple["Part", Path]:
     """Scores one shard of the inputs. Also returns the folder of its journal."""
     from geophys_jax.jobs import journal, parts, resuming, stamps
@@ -95,7 +106,7 @@ def _score(
     own = dataclasses.replace(dataset, videos=dataset.videos[index::count])
     lines = resuming.score(scorer, own, journal.Journal(progress))
     about: dict[str, Any] = outputs.provenance(scorer)
-    return parts.Part(index, count, len(dataset.videos), run, about, lines), progress
+    return parts.Part(index, count, len(dataset.videos), run, about, lines, searched), progress
 
 
 def _finish_part(out: Path, part: "Part") -> int:
@@ -110,10 +121,10 @@ def _finish_part(out: Path, part: "Part") -> int:
     return command.SOME_FAILED if failed else command.ALL_SCORED
 
 
-def _as_one_shard(values: flags.FlagValues, dataset: "Dataset", out: Path) -> int:
+def _as_one_shard(values: flags.FlagValues, score: _Score, out: Path) -> int:
     from geophys_jax.jobs import parts
 
-    part, _ = _score(values, dataset, out, values.shard_index, values.shard_count)
+    part, _ = score(values.shard_index, values.shard_count)
     status = _finish_part(out, part)
     try:
         if status != command.NOTHING_RAN and merge.merge(out, part) == command.NOTHING_RAN:
@@ -123,11 +134,11 @@ def _as_one_shard(values: flags.FlagValues, dataset: "Dataset", out: Path) -> in
     return status
 
 
-def _with_other_hosts(values: flags.FlagValues, dataset: "Dataset", out: Path) -> int:
+def _with_other_hosts(values: flags.FlagValues, score: _Score, out: Path) -> int:
     from geophys_jax.jobs import hosts
 
     with hosts.joined(values.distributed, values.shard_index, values.shard_count) as place:
-        part, _ = _score(values, dataset, out, *place)
+        part, _ = score(*place)
         status = _finish_part(out, part)
     return merge.merge(out, part) if part.index == 0 and status != command.NOTHING_RAN else status
 

@@ -6,7 +6,7 @@ Examples: geophys-verify samples/ --export=picks --out=results
           geophys-verify samples/ --benchmark=physics_iq --data_dir=physics-IQ-benchmark
 
 A POOL is a folder of candidates, or a folder of such folders. Videos named directly form one pool.
-Writes ranking.csv, in which rank 1 is the pick, and summary.json.
+Writes ranking.csv, in which rank 1 is the pick, summary.json and report.html.
 Exit status: 0 if all were scored, 2 if some were not, 1 if none was.
 """
 
@@ -68,6 +68,7 @@ def _main(values: flags.FlagValues, paths: list[str]) -> int:
     out = command.out_folder(values, "verify")
     from geophys_jax import selection
     from geophys_jax.cli import verify_steps
+    from geophys_jax.report import outputs, verify_page
     from geophys_jax.video.sampling import Sampling
 
     def path(name: str) -> Path | None:
@@ -99,7 +100,11 @@ def _main(values: flags.FlagValues, paths: list[str]) -> int:
     status = command.exit_status(summary["failed"], summary["videos"])
     if status == command.ALL_SCORED and verify_steps.is_incomplete(summary):
         status = command.SOME_FAILED
-    return scoring.finish(out, scorer, tables, summary, status)
+    summary |= outputs.provenance(scorer)
+    command.finish(out, tables, summary, status)
+    rows, curve = tables[verify_steps.RANKING], tables.get(verify_steps.CURVE, [])
+    command.report(out, "verify", status, lambda: verify_page.render(rows, curve, summary))
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -17,7 +17,7 @@ from geophys_jax.scorer import Scorer
 from geophys_jax.video import pool_folders
 from geophys_jax.video.sampling import Sampling
 
-_RANKING, _METRICS, _CURVE = "ranking.csv", "physics_iq.csv", "curve.csv"
+RANKING, _METRICS, CURVE = "ranking.csv", "physics_iq.csv", "curve.csv"
 _log = logging.getLogger(__name__)
 
 Tables = dict[str, list[dict[str, Any]]]
@@ -57,7 +57,7 @@ def plan(request: Request, sampling: Sampling) -> Plan:
     paths = request.paths or (request.data_dir and submission.released_candidates(request.data_dir))
     if not paths:
         raise GeoPhysError("Give at least one folder of candidates. See --help.")
-    written = {(request.out / name).resolve() for name in (_RANKING, _METRICS, _CURVE)}
+    written = {(request.out / name).resolve() for name in (RANKING, _METRICS, CURVE)}
     for table in filter(None, (request.scores, request.truth)):
         if table.resolve() in written:
             raise GeoPhysError(f"The results would overwrite {table}. Choose another --out.")
@@ -119,7 +119,7 @@ def run(plan: Plan, scorer: Scorer) -> tuple[Tables, dict[str, Any]]:
     verification.show_picks(rows)
     picks = [row for row in rows if row["rank"] == 1]
     failed = sum(row["status"] != "ok" for row in rows)
-    tables: Tables = {_RANKING: rows}
+    tables: Tables = {RANKING: rows}
     summary: dict[str, Any] = {
         "pools": len(plan.pools),
         "picks": len(picks),
@@ -133,7 +133,7 @@ def run(plan: Plan, scorer: Scorer) -> tuple[Tables, dict[str, Any]]:
     }
     if not picks:
         return tables, summary
-    outputs.write_csv(request.out / _RANKING, rows)  # Safe, whatever happens to the rest.
+    outputs.write_csv(request.out / RANKING, rows)  # Safe, whatever happens to the rest.
     if request.export:
         summary["export"] = _export(request.export, plan, rankings, picks)
     _judge(plan, rankings, motions, tables, summary)
@@ -187,7 +187,7 @@ def _judge(
         }
     summaries, curve = best_of_n.assess(worth, rankings, motions, out_of_100=["original"])
     if curve:
-        summary["selection"], tables[_CURVE] = summaries, curve
+        summary["selection"], tables[CURVE] = summaries, curve
         verification.show_selection(summaries, summary["motion"])
         verification.plot_curve(request.out / "curve.png", curve)
     elif plan.truth:

@@ -30,6 +30,7 @@ class Part:
       run: hashes, by name, of the inputs and settings. All parts of one job have the same.
       about: what summary.json says besides its counts.
       lines: the `Record` of each of its inputs.
+      given: the folders that were named as inputs, which a report compares.
       folder: what their paths are relative to.
       finished: when it was made.
     """
@@ -40,6 +41,7 @@ class Part:
     run: dict[str, str]
     about: dict[str, Any]
     lines: Sequence[bytes]
+    given: Sequence[str] = ()
     folder: str = dataclasses.field(default_factory=lambda: str(Path.cwd()))
     finished: float = dataclasses.field(default_factory=time.time)
 

@@ -93,6 +93,8 @@ def video_columns(result: VideoScore) -> dict[str, Any]:
         "frames_used": info and len(info.frames),
         "frames_total": info and info.total_frames,
         "step_seconds": info and info.step_seconds,
+        "suspicious_seconds": result.suspicious_seconds,
+        "suspicious_frame": result.suspicious_frame,
     }
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from geophys_jax.decision.presets import Preset
 from geophys_jax.geometry import signals
 from geophys_jax.report import outputs
@@ -27,5 +29,7 @@ def example(preset: Preset) -> dict[str, Any]:
         measurements=dict.fromkeys(preset.member_names, 0.0),
         signals=dict.fromkeys(signals.FIVE if preset.path else (), 0.0),
         info=ClipInfo(frames=[0], total_frames=1, fps=1.0, stride=1),
+        curves={"acceleration": np.ones(1)},
+        times=np.zeros(1),
     )
     return row(result, preset.threshold)

@@ -19,7 +19,7 @@ def show(rows: Sequence[Mapping[str, Any]], most: int | None = MOST_ROWS, total:
     """Prints rows under their keys, and says how many, of any `total`, were left to the files."""
     if not rows:
         return
-    shown = [{key: _text(value) for key, value in row.items()} for row in rows[:most]]
+    shown = [{key: text(value) for key, value in row.items()} for row in rows[:most]]
     print(f"\n{tabulate.tabulate(shown, headers='keys', disable_numparse=True)}")
     if left := max(total, len(rows)) - len(shown):
         print(f"... and {left} more")
@@ -33,9 +33,10 @@ def show_failures(results: Sequence[VideoScore]) -> None:
     show([failure(r.video, r.status, r.detail) for r in results if not r.ok])
 
 
-def _text(value: Any) -> str:
+def text(value: Any) -> str:
+    """A cell as it is shown to a reader."""
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.4g}"
     # File names can hold terminal escapes.
-    text = "" if value is None else str(value)
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    given = "" if value is None else str(value)
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in given)
