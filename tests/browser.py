@@ -44,4 +44,4 @@ def opened(context, path, width=1200, height=900):
             page.wait_for_selector("body.ready")
         yield page
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert not faults
+    assert not faults, faults

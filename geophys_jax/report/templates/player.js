@@ -6,7 +6,10 @@
   const ZOOM = 5; // Seconds on each side of the clock.
   const byId = (id) => document.getElementById(id);
   const data = JSON.parse(byId("data").textContent), { videos } = data;
-  const stops = [...new Set(videos.flatMap((video) => video.frames.x))].sort((a, b) => a - b);
+  const stops = videos
+    .flatMap((video) => video.frames.x)
+    .sort((a, b) => a - b)
+    .filter((x, i, all) => !(all[i + 1] - x < 5e-4)); // Times that differ by rounding are one stop.
   const whole = [stops[0], stops.at(-1)], excerpted = videos.some((video) => video.excerpted);
   const moments = videos.flatMap((video) => video.moments.map((frame) => video.frames.x[frame]));
   const [play, seek, heat, zoom] = ["play", "seek", "heat", "zoom"].map(byId);
