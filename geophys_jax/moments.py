@@ -51,14 +51,15 @@ def frames_to_show(kept: Sequence[int], steps: Sequence[int], most: int) -> list
       steps: those that matter. If not all steps fit, the stretches around these are kept.
       most: the budget.
     """
-    frames = np.asarray(kept)
-    if len(frames) <= most:  # With as many frames between the steps as will fit.
-        parts = (most - 1) // (len(frames) - 1)
-        places = np.arange((len(frames) - 1) * parts + 1) / parts
-        return np.unique(np.interp(places, range(len(frames)), frames).round()).astype(int).tolist()
-    spread = int(most * _OVERVIEW_SHARE) if steps else most
-    chosen = [np.linspace(0, len(frames) - 1, spread).round().astype(int)]
-    for step in steps:
-        reach = ((most - spread) // len(steps) - 1) // 2
-        chosen.append(np.arange(max(step - reach, 0), min(step + reach + 1, len(frames))))
-    return np.unique(frames[np.concatenate(chosen)]).tolist()
+    last = len(kept) - 1
+    if len(kept) <= most:  # With as many frames between the steps as will fit.
+        parts = (most - 1) // last
+        places = [np.arange(last * parts + 1) / parts]
+    else:
+        spread = int(most * _OVERVIEW_SHARE) if steps else most
+        places = [np.linspace(0, last, spread).round()]
+        for step in steps:  # At half steps, to play more smoothly.
+            reach = ((most - spread) // len(steps) - 1) // 2
+            places.append(step + np.arange(-reach, reach + 1) / 2)
+    frames = np.interp(np.concatenate(places), range(len(kept)), kept)
+    return np.unique(frames.round()).astype(int).tolist()

@@ -110,13 +110,15 @@ def test_the_command_with_awkward_names_on_a_phone(chromium, cheap_flags, tmp_pa
 
 def test_a_long_video_keeps_the_stretch_that_matters(chromium, cheap, tmp_path, monkeypatch):
     monkeypatch.setattr(explaining, "_FRAMES_OF_ONE", 60)
-    monkeypatch.setattr("geophys_jax.report.explain_page._MOST_POINTS", 20)
+    monkeypatch.setattr("geophys_jax.report.explain_page._MOST_STRETCHES", 20)
     video = long_clip(tmp_path / "long.avi", 2400, flash=1800, held=400)
     explanation = gp.explain(video, **cheap)
     (account,) = explanation.videos
     assert (account.moments[0].frame, account.moments[0].seconds) == (1800, 75)
     assert {0, 1792, 1800, 1808} <= account.stills.keys() and len(account.stills) <= 60
-    assert len(data_of(explanation.html())["videos"][0]["x"]) <= 80 < len(account.path)
+    speed = data_of(explanation.html())["videos"][0]["curves"]["speed"]
+    assert len(speed) <= 140 < len(account.path)
+    assert sum(map(bool, speed)) == np.sum(account.result.curves["speed"] > 0)
     explanation.save(tmp_path / "report.html")
     with opened(chromium, tmp_path / "report.html") as page:
         assert page.inner_text("output") == "75.00 s · frame 1800"

@@ -12,7 +12,7 @@ from geophys_jax.report import gallery, pages, wording
 from geophys_jax.results import VideoScore
 from geophys_jax.video.sampling import ASSUMED_FPS
 
-_MOST_POINTS = 1500  # Of a curve, besides those of the frames on show.
+_MOST_STRETCHES = 800  # A longer curve keeps only the highest point of each.
 
 
 def render(explanation: Explanation) -> str:
@@ -81,10 +81,9 @@ def _video(account: Account, curves: Sequence[str], timed: bool, hottest: float)
     kept = np.array(result.frames)
     x = result.times if timed else kept
     nearest = np.interp(shown, kept, range(len(kept))).round().astype(int)
-    # Thinning keeps the highest point of each stretch, so that no peak is lost.
-    suspicion = np.nan_to_num(result.curves[result.suspicion])
-    stretches = np.array_split(np.arange(len(kept)), min(len(kept), _MOST_POINTS))
-    points = np.union1d(nearest, [some[suspicion[some].argmax()] for some in stretches])
+    table = np.nan_to_num(np.stack([result.curves[name] for name in curves], axis=1))
+    stretches = np.array_split(np.arange(len(kept)), min(len(kept), _MOST_STRETCHES))
+    points = np.union1d(nearest, [some[table[some].argmax(0)] for some in stretches])
     steps, of_frame = np.unique(nearest, return_inverse=True)
     heat = np.rint(255 * glow(account.heat[steps], hottest)).astype(np.uint8)
     return {
