@@ -1,4 +1,4 @@
-"""When a pair's violation begins, as the columns `onset_frame` and `abrupt` of a pairs file say."""
+"""When and where a pair's violation begins, as the columns of a pairs file say."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,10 +10,8 @@ from geophys_jax.benchmarks import metrics
 from geophys_jax.benchmarks.pairs_file import Pair
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.results import VideoScore
-from geophys_jax.video.sampling import MAX_FRAMES
 
 TOLERANCE = 3  # Frames of the video.
-_LASTING = ("jitter", "shuffle", "freeze")
 
 
 def onset_frame(pair: Pair) -> int | None:
@@ -23,21 +21,16 @@ def onset_frame(pair: Pair) -> int | None:
     return int(given) if given else None
 
 
+def onset_place(pair: Pair) -> np.ndarray | None:
+    given = [pair.columns.get(name, "") for name in ("onset_x", "onset_y")]
+    try:
+        return np.array(given, float) if any(given) else None
+    except ValueError:
+        raise GeoPhysError(f"onset_x and onset_y must be numbers, not {given}.") from None
+
+
 def is_abrupt(pair: Pair) -> bool:
     return pair.columns.get("abrupt", "").lower() in ("yes", "true", "1")
-
-
-def span(pair: Pair, frames: np.ndarray) -> tuple[int, int]:
-    """The first and last of the implausible video's `frames` at which its fault should be found."""
-    if not (onset := onset_frame(pair)):
-        return 0, MAX_FRAMES
-    place = min(int(np.searchsorted(frames, onset)), len(frames) - 1)
-    kind = pair.columns.get("group", "").lower()
-    if kind.startswith("hidden"):  # It shows only when the occluder lets it.
-        return place - 3, MAX_FRAMES
-    if is_abrupt(pair):
-        return place - 1, place + (3 if kind in _LASTING else 1)
-    return place - 2, place + 8
 
 
 def figures(

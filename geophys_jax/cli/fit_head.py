@@ -1,12 +1,12 @@
 """Fits the head of the default preset again, to simulated pairs or to your own.
 
 Usage:    geophys-fit-head --pairs=FILE [--steps=N] [--folds=N] [flags]
-Example:  geophys-simulate --families=fitting --scenes=26 --seed=0 --out=simulated
+Example:  geophys-simulate --families=fitting --scenes=34 --seed=0 --out=simulated
           geophys-fit-head --pairs=simulated/pairs.csv --out=fit
           geophys-score clips/ --preset=fit/preset.json
 
 It needs a thousand pairs or more; for fewer, use geophys-calibrate. The columns onset_frame,
-abrupt, group and family are used where they are given.
+onset_x, onset_y, abrupt, group and family are used where they are given.
 Writes preset.json, the head beside it, held_out.csv and summary.json.
 Exit status: 0 if all were scored, 2 if some were not, 1 if nothing was fitted.
 """
@@ -23,8 +23,8 @@ from geophys_jax.errors import GeoPhysError
 
 def _define(values: flags.FlagValues) -> None:
     integer = functools.partial(flags.DEFINE_integer, flag_values=values)
-    integer("steps", 2500, "Steps of the optimiser for each network.", 15)
-    integer("folds", 4, "Networks in the head. Each is fitted without one fold.", 2, 20)
+    integer("steps", 2000, "Steps of the optimiser for each network.", 15)
+    integer("folds", 5, "Networks in the head. Each is fitted without one fold.", 2, 20)
     data.define(values)
     scoring.define(values)
     values["backbone"].help = "The encoder whose tokens are followed, in place of the default's."
@@ -47,8 +47,9 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
     scorer, readout = sweeps.make_scorer(values, like), like.members[0].readouts()["objects"]
     pairs = measured.measure(dataset, scorer, lambda t: lessons.padded_curves(t, readout))
     pairs.need_two_scenes()
-    with tqdm.tqdm(total=values.folds * values.steps, unit="step") as progress:
-        fitted = lessons.fit(pairs, values.folds, values.steps, progress.update)
+    prepared, fold = lessons.prepare(pairs, values.folds)
+    with tqdm.tqdm(total=len(set(fold)) * values.steps, unit="step") as progress:
+        fitted = lessons.fit(prepared, fold, values.steps, progress.update)
     member = dataclasses.replace(like.members[0], head=head_files.write(out, fitted.networks))
     seen = tuple(sorted(set(pairs.identities.values())))
     scorer.preset = dataclasses.replace(like, name="fitted-head", members=(member,), fitted_on=seen)
@@ -64,7 +65,7 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
         f"Wrote {out / 'preset.json'} and {member.head}.",
         "Each pair's figure is from the one network that never saw its family or scene.",
     ]
-    tables = {"held_out.csv": sweeps.held_out_rows(pairs, marked, fitted.fold)}
+    tables = {"held_out.csv": sweeps.held_out_rows(pairs, marked, fold)}
     summary = {"steps": values.steps, "held_out": figures | {"groups": groups}}
     return sweeps.finish(values, out, scorer, pairs, tables, summary, notes)
 

@@ -5,15 +5,17 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
-from geophys_jax.geometry.objects import curves, motion
+from geophys_jax.geometry.objects import features, layout
 from geophys_jax.geometry.objects.pictures import HIGHEST
 
 Params = dict[str, jax.Array]
 NEVER = -30.0  # Log odds.
-_WIDTH = 48
-_GAPS = (1, 2, 4, 1, 8)  # Frames between the taps of each convolution in time.
+_WIDTH = 40
+_GAPS = (1, 2, 4, 1)  # Frames between the taps of each convolution in time.
 _CONTEXT_BEFORE = 2  # The convolution before which objects hear of each other and the whole clip.
+GAINS = (len(_GAPS) + 1, layout.OBJECTS, _WIDTH)
 
 
 class Judgement(NamedTuple):
@@ -25,7 +27,7 @@ class Judgement(NamedTuple):
 
 def initial(key: jax.Array) -> Params:
     """One network's random weights."""
-    example = jax.eval_shape(motion.features, np.zeros((8, curves.WIDTH), np.float32), 8)
+    example = jax.eval_shape(features.of_clip, np.zeros((8, layout.WIDTH), np.float32), 8)
     shapes = {
         "objects": (example.objects.shape[-1], _WIDTH),
         "frames": (example.frames.shape[-1], _WIDTH),
@@ -41,22 +43,28 @@ def initial(key: jax.Array) -> Params:
     return params | {"out_bias": jnp.full(1, -6.0)}  # Even odds over a clip's objects and frames.
 
 
-def log_odds(params: Params, x: motion.Features) -> jax.Array:
-    """`[T, K]`: for one network, that each object goes wrong at each frame."""
+def log_odds(params: Params, x: features.Features, gains: ArrayLike | None = None) -> jax.Array:
+    """`[T, K]`: for one network, that each object goes wrong at each frame.
+
+    A fit passes random `gains` of shape `GAINS` for the hidden units, to drop some out.
+    """
 
     def linear(name: str, *parts: jax.Array) -> jax.Array:
         joined = jnp.concatenate(parts, axis=-1)
         return jnp.matmul(joined, params[name], precision=HIGHEST) + params[f"{name}_bias"]
 
+    def activate(h: jax.Array, layer: int) -> jax.Array:
+        return jax.nn.relu(h) * real * (1 if gains is None else jnp.asarray(gains)[layer])
+
     real = x.real[:, None, None]
     h = linear("objects", x.objects) + linear("frames", x.frames)[:, None]
     for n, gap in enumerate(_GAPS):
         if n == _CONTEXT_BEFORE:
-            h += linear("context", *_context(jax.nn.relu(h) * real, x.near))
-        active = jax.nn.relu(h) * real
+            h += linear("context", *_context(activate(h, n), x.near))
+        active = activate(h, n)
         padded = jnp.pad(active, ((gap, gap), (0, 0), (0, 0)))
         h += linear(f"time{n}", padded[: -2 * gap], active, padded[2 * gap :])
-    out = linear("out", jax.nn.relu(linear("hidden", jax.nn.relu(h))))
+    out = linear("out", jax.nn.relu(linear("hidden", activate(h, -1))))
     return jnp.where(real, out, NEVER)[..., 0]
 
 
@@ -65,18 +73,23 @@ def _context(active: jax.Array, near: jax.Array) -> list[jax.Array]:
     earlier = np.tri(len(active), dtype=np.float32) / 15
     past = jnp.einsum("ij,jkd->ikd", earlier, active, precision=HIGHEST)
     neighbours = jnp.einsum("tkj,tjd->tkd", near, active, precision=HIGHEST)
-    return [past, past[-1] - past, neighbours, active.mean(1, keepdims=True) + 0 * active]
+    return [
+        past,
+        past[-1] - past,
+        neighbours,
+        jnp.broadcast_to(active.mean(1)[:, None], past.shape),
+    ]
 
 
 @jax.jit
 def judge(networks: Params, packed: jax.Array, length: jax.Array) -> Judgement:
     """Averages `networks`, whose weights are stacked, over one clip's `curves.object_curves`."""
-    x = motion.features(packed, length)
+    x = features.of_clip(packed, length)
     odds = jax.vmap(log_odds, (0, None))(networks, x)
     whole = jax.nn.logsumexp(odds, (1, 2), keepdims=True)
     # They may blame different frames, so the verdict is averaged apart from the blame.
     blame = jax.nn.logsumexp(odds - whole, 0) - np.log(len(odds))
-    objects, frames = curves.unpack(packed)
+    objects, frames = layout.unpack(packed)
     culprit = blame.argmax(1)[:, None, None]
     place, spread = (jnp.take_along_axis(objects[k], culprit, 1)[:, 0] for k in ("place", "spread"))
     found = {

@@ -111,6 +111,11 @@ class Camera:
             rows.append((places.mean(0), size, min(share, 1), inside.all() > clear.any()))
         return Sight(*map(np.array, zip(*rows, strict=True)))
 
+    def find(self, moment: Moment) -> list[float]:
+        """Where the lead is, as shares of the picture's width and height from its top left."""
+        right, up = self.sight([moment]).place[0]
+        return [0.5 + (-right if self._mirrored else right), 0.5 - up * self.size[0] / self.size[1]]
+
     def _is_clear(self, eye: np.ndarray, point: np.ndarray, radius: float) -> bool:
         world, distance = self._world, np.linalg.norm(point - eye)
         hit = mujoco.mj_ray(

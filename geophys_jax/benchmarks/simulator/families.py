@@ -154,6 +154,36 @@ def curtain(s: Stage) -> None:
     s.shown += [(-1.4, 0, 0), (1.4, 0, 1.3)]
 
 
+def hoarding(s: Stage) -> None:
+    """An object is thrown, and passes behind a board on its way."""
+    _any_shape(s, 0.7)
+    s.hides, s.elevation, s.azimuth, s.radius = True, (2, 25), 15, s.u(0.2, 0.36)
+    s.bounce, s.friction, tall = s.u(0.07, 0.3), s.u(0.01, 0.1), s.u(0.75, 1.1)
+    s.lead((-1.8, 0, s.u(0.4, 1.2)), (s.u(1.2, 1.9), 0, s.u(0, 2)))
+    s.fixed((s.u(-0.3, 0.2), -0.6, tall), (s.radius + s.u(0.1, 0.35), 0.03, tall), 0)
+
+
+def reveal(s: Stage) -> None:
+    """An object slows to a stop behind a screen, or just past it, and the screen is lifted."""
+    _any_shape(s)
+    s.hides, s.elevation, s.azimuth, s.radius = True, (2, 20), 10, s.u(0.2, 0.34)
+    s.seconds, s.bounce, speed = 3.2, 1, s.u(2, 2.8)
+    s.friction = speed**2 / (2 * s.gravity * (s.u(1.5, 1.8) if s.chance(0.7) else s.u(2.6, 3)))
+    s.rolling, tall, lift = 1.4 * s.friction * s.radius, s.u(0.55, 0.8), s.u(0.5, 0.65)
+    s.lead((-1.7, 0, parts.half_sizes(s.shape, s.radius)[2]), (speed, 0, 0))
+    away, joint = 2.2 if s.chance(0.6) else -2.1 * tall, {"type": "slide", "axis": (0, 0, 1)}
+    size = (s.radius + s.u(0.3, 0.5), 0.03, tall)
+    s.driven((0, -0.6, tall), lambda t: away * ease(t, lift, lift + 0.25), joint, size=size)
+    s.shown.append((1.3, 0, 1.2))
+
+
+def boulder(s: Stage) -> None:
+    """One object that fills much of the picture."""
+    _any_shape(s)
+    s.radius, s.bounce = s.u(0.5, 0.9), s.u(0.08, 0.5)
+    s.lead((-0.6, 0, s.radius * s.u(1.5, 2.8)), (s.u(0, 1), 0, 0), euler=(0, s.u(0, 40), 0))
+
+
 def walk_past(s: Stage) -> None:
     """Nothing moves but the camera, for which a pillar hides an object a while."""
     _any_shape(s, 0.4)
@@ -272,6 +302,7 @@ Family = Callable[[Stage], None]
 FITTING: tuple[Family, ...] = (
     *(drop, toss, wall, ramp, slide, pendulum, spring, collision),
     *(tower, bowl, screen, curtain, walk_past, bucket, pusher, pour, banner),
+    *(hoarding, reveal, boulder),
 )
 # Set aside before anything was tuned. They are only ever reported on.
 HELD_OUT: tuple[Family, ...] = (table, stairs, billiards, drawbridge, tunnel)

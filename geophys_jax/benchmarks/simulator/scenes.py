@@ -28,7 +28,7 @@ def write_scene(folder: Path, family: str, number: int, seed: int) -> list[dict[
         if all((folder / row[role]).exists() for row in rows for role in Case._fields[1:3]):
             return rows
     random = np.random.default_rng([seed, zlib.crc32(family.encode()), number])
-    scene, cases = _invent(family, random)
+    scene, cases = invent(family, random)
     clips = {id(clip): clip for case in cases for clip in (case.plausible, case.implausible)}
     # Shuffled, so that a file's name says nothing of its label.
     paths = {
@@ -46,9 +46,7 @@ def write_scene(folder: Path, family: str, number: int, seed: int) -> list[dict[
             "scene": name,
             "split": "held_out" if families.FAMILIES[family] in families.HELD_OUT else "fitting",
             "camera": "fixed" if scene.camera.move == "fixed" else "moving",
-            "onset": round(case.onset / scene.world.fps, 4),
-            "onset_frame": case.onset,
-            "abrupt": "yes" if case.abrupt else "no",
+            **onset_columns(scene, case),
         }
         for case in cases
     ]
@@ -57,7 +55,18 @@ def write_scene(folder: Path, family: str, number: int, seed: int) -> list[dict[
     return rows
 
 
-def _invent(family: str, random: np.random.Generator) -> tuple[Scene, list[Case]]:
+def onset_columns(scene: Scene, case: Case) -> dict[str, Any]:
+    x, y = scene.camera.find(case.implausible[case.onset])
+    return {
+        "onset": round(case.onset / scene.world.fps, 4),
+        "onset_frame": case.onset,
+        "onset_x": round(float(x), 3),
+        "onset_y": round(float(y), 3),
+        "abrupt": "yes" if case.abrupt else "no",
+    }
+
+
+def invent(family: str, random: np.random.Generator) -> tuple[Scene, list[Case]]:
     """A scene with one change of the lead, and up to three violations of its motion."""
     while True:
         world = World(family, random)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from geophys_jax.geometry.objects.following import GRID
+from geophys_jax.geometry.objects.layout import GRID
 from geophys_jax.geometry.objects.pictures import HIGHEST
 
 CELL = 7  # Pixels to a token.
@@ -23,6 +23,7 @@ class Outline(NamedTuple):
     area: jax.Array  # [T], in tokens.
     place: jax.Array  # [T, 2], in picture widths.
     spread: jax.Array  # [T, 2]: its standard deviations across and down, likewise.
+    corners: jax.Array  # [T]: a fourth moment, which is 2/3 for a disc and 1 for a square.
 
 
 def corners(path: jax.Array) -> jax.Array:
@@ -78,4 +79,10 @@ def outline(likeness: jax.Array, path: jax.Array, bins: jax.Array, real: jax.Arr
     variance = (profiles * jnp.square(_LINE - mean[..., None])).sum(-1) / total
     top = near.max((1, 2), keepdims=True)
     core = jnp.square(jnp.maximum(near - 0.75 * top, 0) / (0.25 * jnp.abs(top) + 1e-3))
-    return Outline(mask, core, area, (mean + corner) / GRID, jnp.sqrt(variance + 1e-3) / GRID)
+    across, down = jnp.unstack(
+        jnp.square(_LINE - mean[..., None]) / (variance[..., None] + 0.01), axis=1
+    )
+    fourth = (mask * down[:, :, None] * across[:, None]).sum((1, 2)) / CELL**2 / total[:, 0]
+    return Outline(
+        mask, core, area, (mean + corner) / GRID, jnp.sqrt(variance + 1e-3) / GRID, fourth
+    )

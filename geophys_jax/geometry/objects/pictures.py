@@ -4,12 +4,25 @@ Places are (x, y) in picture widths, from the top left corner.
 """
 
 import functools
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from geophys_jax.geometry.objects.layout import GRID
+
 HIGHEST = jax.lax.Precision.HIGHEST
+
+
+class Seen(NamedTuple):
+    """What T frames show without an encoder. Changes are from each frame to the next."""
+
+    pixels: jax.Array  # [T, S, S, 3]
+    camera: jax.Array  # [T, 2, 3]
+    change: jax.Array  # [T, S / 2, S / 2]: what the camera's motion does not explain.
+    difference: jax.Array  # [T]: the mean change, explained or not.
+    edges: jax.Array  # [T, P]: the mean gradient in each token.
 
 
 def shrink(pictures: jax.Array, side: int) -> jax.Array:
@@ -96,3 +109,20 @@ def unexplained(pictures: jax.Array, motion: jax.Array) -> jax.Array:
         return jnp.maximum(jnp.abs(warped - first).max(-1) - allowed, 0) * inside
 
     return jax.vmap(between)(pictures, following(pictures), motion)
+
+
+def look(pixels: jax.Array) -> Seen:
+    small = shrink(pixels, pixels.shape[1] // 2)
+    camera, grey = camera_motion(jax.lax.stop_gradient(small)), small.mean(-1)
+    down, across = jnp.gradient(grey, axis=(1, 2))  # type: ignore[misc]
+    difference = jnp.abs(following(grey) - grey).mean((1, 2))
+    edges = by_token(jnp.abs(down) + jnp.abs(across))
+    return Seen(pixels, camera, unexplained(small, camera), difference, edges)
+
+
+def by_token(maps: jax.Array) -> jax.Array:
+    """`[T, S, S]` to the mean in each token, `[T, P]`."""
+    side = maps.shape[1]
+    share = np.repeat(np.eye(side, dtype=np.float32), GRID, 0).reshape(GRID, side, side).mean(1)
+    means = jnp.einsum("tyx,iy,jx->tij", maps, share, share, precision=HIGHEST)
+    return means.reshape(len(maps), -1)
