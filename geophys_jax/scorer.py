@@ -16,7 +16,7 @@ from geophys_jax.decision.presets import Preset
 from geophys_jax.errors import GeoPhysError, VideoError, check_choice
 from geophys_jax.explanation import Explanation
 from geophys_jax.files import PathLike
-from geophys_jax.pipeline import guidance
+from geophys_jax.pipeline import compiled, guidance
 from geophys_jax.pipeline.growing import GrowingTrajectory
 from geophys_jax.pipeline.one_step import Outcome, at_one_step
 from geophys_jax.pipeline.trajectories import Pipeline
@@ -61,7 +61,7 @@ class Scorer:
           dataset: `likephys` or `intphys2`, where a preset differs between them.
           precision: `auto`, `float32`, `bfloat16` or `float16`.
           weights_dir: where converted weights are kept. The default is in the user's cache.
-          cache_dir: where the trajectories of files are kept. Likewise.
+          cache_dir: where the trajectories of files, and compiled code, are kept. Likewise.
           cache: whether to use `cache_dir` at all.
           cache_limit_gb: the size above which the least recently used trajectories are removed.
           chunk_size: frames per call of an encoder. Fewer need less device memory.
@@ -79,10 +79,12 @@ class Scorer:
         if window is not None:
             self.sampling = dataclasses.replace(self.sampling, window=float(window))
         self.progress = progress
+        kept = files.user_folder(cache_dir, "cache") if cache else None
+        self._keeping_code = functools.partial(compiled.kept_in, kept)
         self._load = functools.partial(
             Pipeline,
             weights_dir=files.user_folder(weights_dir, "weights"),
-            cache_dir=files.user_folder(cache_dir, "cache") if cache else None,
+            cache_dir=kept,
             precision=precision,
             chunk_size=chunk_size,
             cache_limit_gb=cache_limit_gb,
@@ -92,12 +94,14 @@ class Scorer:
     def score(self, videos: Any) -> list[VideoScore]:
         """A result for each video, in order. One that cannot be read has a `status` saying why."""
         listed = inputs.as_videos(videos)
-        return list(self.results(listed, self.trajectories(listed)))
+        with self._keeping_code():
+            return list(self.results(listed, self.trajectories(listed)))
 
     def compare(self, first: Any, second: Any) -> Comparison:
-        """Says which video is implausible, at one time step. Raises if either cannot be scored."""
+        """Says which video is implausible. Raises if either cannot be scored."""
         pair = [inputs.as_video(first), inputs.as_video(second)]
-        a, b = self.results(pair, self._at_one_step(pair))
+        with self._keeping_code():
+            a, b = self.results(pair, self._at_one_step(pair))
         for result in (a, b):
             if not result.ok:
                 raise VideoError(result.status, f"{result.video}: {result.detail}")
@@ -121,7 +125,7 @@ class Scorer:
         """Picks the most plausible candidate. Raises if none can be scored.
 
         Args:
-          candidates: the videos. They are compared at one time step.
+          candidates: the videos.
           scores: your own score for each, to be fused with ours by rank. Needs `better`.
           **rules: `guard`, `agreement`, `better` and `scores_weight`; see `selection.Rules`.
         """
@@ -129,20 +133,22 @@ class Scorer:
             check_choice("option", name, selection.RULES)
         videos, options = inputs.as_pool(candidates), selection.Rules(**rules)
         outside = options.oriented(scores, len(videos))
-        (ranked,) = verifier.rank_pools(self, [videos], options, [outside])
+        with self._keeping_code():
+            (ranked,) = verifier.rank_pools(self, [videos], options, [outside])
         if not ranked.ranking:
             causes = "; ".join(f"{score.video}: {score.detail}" for score in ranked.scores[:3])
             raise GeoPhysError(f"No candidate could be scored. {causes or 'None was given.'}")
         return ranked
 
     def explain(self, *videos: Any) -> Explanation:
-        """When and where videos go wrong, at one time step. Raises if none can be scored."""
+        """When and where videos go wrong. Raises if none can be scored."""
         listed = [video for given in videos for video in inputs.as_videos(given)]
         explaining.check_count(len(listed))
-        results = list(self.results(listed, self._at_one_step(listed)))
-        accounts, failed = explaining.accounts(
-            listed, results, self.preset, self.sampling, self._token_pipeline
-        )
+        with self._keeping_code():
+            results = list(self.results(listed, self._at_one_step(listed)))
+            accounts, failed = explaining.accounts(
+                listed, results, self.preset, self.sampling, self._token_pipeline
+            )
         if not accounts:
             raise VideoError(failed[0].status, "; ".join(f"{r.video}: {r.detail}" for r in failed))
         verdict = self._comparison(*(a.result for a in accounts)) if len(accounts) == 2 else None
@@ -164,7 +170,8 @@ class Scorer:
 
         def feed(frames: Any) -> VideoScore:
             chunk = arrays.as_frames(frames)
-            (result,) = self.results([chunk], [growing.extend(chunk)])
+            with self._keeping_code():
+                (result,) = self.results([chunk], [growing.extend(chunk)])
             return result
 
         return feed

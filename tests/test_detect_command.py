@@ -115,7 +115,7 @@ def test_unequal_frame_rates_are_evened_out_or_pointed_out(run, tmp_path, capsys
         ([], "Give either"),
         (["--benchmark=other"], "Unknown benchmark"),
         (["--benchmark=intphys2", "--split=test", "--data_dir=."], "Main, Debug, HeldOut"),
-        (["--benchmark=intphys2", "--split=HeldOut", "--data_dir=."], "geophys-calibrate"),
+        (["--benchmark=intphys2", "--split=HeldOut", "--preset=paper"], "geophys-calibrate"),
         (["--pairs=pairs.csv", "--split=Main"], "go with --benchmark"),
         (["--pairs=pairs.csv", "--by=colour"], "no column colour"),
         (["--pairs=pairs.csv", "--threshold=nan"], "must be a number"),

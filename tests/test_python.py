@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -125,3 +128,16 @@ def test_the_five_signals_of_real_clips(shared, model, precision, tolerance):
     results = gp.score(paths, backbone=model.split()[0], precision=precision)
     for result, signals in zip(results, expected.values(), strict=True):
         assert result.signals == pytest.approx(signals, rel=tolerance)
+
+
+def test_compiled_code_is_kept_without_changing_the_callers_settings(cheap, tmp_path):
+    options = cheap | {"weights_dir": str(cheap["weights_dir"]), "cache_dir": "c"}
+    script = (
+        "import jax, numpy, geophys_jax as gp\n"
+        "before = dict(jax.config.values)\n"
+        f"scorer = gp.Scorer(**{options})\n"
+        "assert scorer.score(numpy.zeros((4, 8, 8, 3), 'uint8'))[0].ok\n"
+        "assert jax.config.values == before"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert list(tmp_path.glob("c/compiled/*_encode*"))

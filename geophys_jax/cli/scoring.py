@@ -51,16 +51,10 @@ def define(values: flags.FlagValues) -> None:
 
 def make_scorer(values: flags.FlagValues, **overrides: Any) -> "Scorer":
     """The scorer that the flags ask for. `overrides` replace `Scorer` options."""
-    import jax
-
+    from geophys_jax.pipeline import compiled
     from geophys_jax.scorer import Scorer
 
-    if values.cache and jax.config.values["jax_compilation_cache_dir"] is None:
-        cache = files.user_folder(values.cache_dir, "cache")
-        # JAX would reach a bucket through another library, and this code suits only this host.
-        local = files.user_folder(None, "cache") if files.is_remote(cache) else cache
-        jax.config.update("jax_compilation_cache_dir", str(local / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    compiled.keep_in(files.user_folder(values.cache_dir, "cache") if values.cache else None)
     names = inspect.signature(Scorer).parameters  # The flags are named after its options.
     options: dict[str, Any] = {name: values[name].value for name in names if name in values}
     return Scorer(**options | overrides, progress=True)
