@@ -74,6 +74,8 @@ def _result(
     steps = np.arange(len(info.frames) // per_step) * per_step
     if accelerations:
         curves["relative_acceleration"] = moments.relative(windows.join(accelerations))[steps]
+    if "surprise" in curves and "speed" in curves and not (curves["speed"] > 0).any():
+        curves["surprise"][:] = 0  # Where no frame differs from another, none is to blame.
     return VideoScore(
         label,
         "ok",

@@ -121,6 +121,7 @@ class Comparison:
       implausible: 0 for the first video, 1 for the second, None for a tie.
       margin: the difference between the scores over their sum, 0 to 1.
       confidence: that difference in units of a typical one, or None if the preset has no scales.
+        The default preset's is in nats.
       scores: the two videos' results.
     """
 

@@ -66,7 +66,7 @@ def last_frame_probe(scorer, pairs, videos):
     ).reshape(-1, 2)
 
 
-def main(pairs_path: str, scenes_to_spoil: str = "30") -> None:
+def main(pairs_path: str, scenes_to_spoil: str = "20") -> None:
     pairs, scorer = pairs_file.read_pairs(Path(pairs_path)), gp.Scorer(progress=True)
     videos = datasets.of_pairs(pairs).videos
     results = dict(zip(videos, scorer.score(videos), strict=True))

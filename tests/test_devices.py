@@ -13,8 +13,10 @@ import geophys_jax as gp
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Compute
 from geophys_jax.backbones.readouts import Readout
+from geophys_jax.decision import head, head_files, recipes
 from geophys_jax.decision.presets import Member
 from geophys_jax.geometry.measurements import Measurement
+from geophys_jax.geometry.objects import curves
 from geophys_jax.pipeline import encoder, measuring
 from geophys_jax.video.sampling import MAX_FRAMES
 from geophys_jax.weights import store
@@ -80,6 +82,17 @@ def test_each_backbone_lowers_for_tpu(name, monkeypatch):
     exported = for_tpu(on_eight, made.weights, pixels, slots)
     assert exported.nr_devices == 8
     assert [len(result.shape) for result in exported.out_avals] == [2, 2, 3]
+
+
+def test_the_default_presets_objects_and_head_lower_for_tpu():
+    networks = head_files.read(recipes.resolve().head.head)
+    tokens = np.zeros((MAX_FRAMES, 256, 384), np.float32)
+    pixels = np.zeros((MAX_FRAMES, curves.PICTURE, curves.PICTURE, 3), np.float32)
+
+    def score(tokens, pixels, length):
+        return head.judge(networks, curves.object_curves(tokens, pixels, length), length).score
+
+    assert for_tpu(score, tokens, pixels, 9).out_avals[0].shape == ()
 
 
 def test_the_signals_lower_for_tpu():

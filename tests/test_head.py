@@ -9,7 +9,7 @@ import geophys_jax as gp
 from geophys_jax.benchmarks import lessons
 from geophys_jax.benchmarks.pairs_file import Pair
 from geophys_jax.cli import fit_head
-from geophys_jax.decision import head, head_fitting, preset_files, recipes
+from geophys_jax.decision import head, head_files, head_fitting, preset_files, recipes
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.geometry.objects import layout
 from tests import scenes
@@ -48,6 +48,23 @@ def test_still_blank_and_tiny_clips_get_finite_scores(default):
     frames = scenes.ball(seed=4)
     results = default.score([frames[:1].repeat(20, 0), 0 * frames[:8], frames[:4]])
     assert all(result.ok and 0 <= result.score < 20 for result in results)
+    assert [result.suspicious_frame for result in results[:2]] == [None, None]
+
+
+@pytest.mark.real_weights
+@pytest.mark.parametrize("agreement", [False, True])
+def test_a_candidate_that_collapses_does_not_win(default, agreement):
+    good, bad = scenes.ball(seed=5)[::2], scenes.teleporting(5)[::2]
+    black, grey = bad.copy(), good.copy()
+    black[7:], grey[15:] = 0, 128
+    ranked = default.best_of([black, grey, good, bad], agreement=agreement)
+    assert ranked.index == 2 and ranked.held_back[0] == "blank"
+
+
+def test_the_heads_gradient_is_finite_where_nothing_is_seen_to_move():
+    networks = head_files.read(recipes.resolve().head.head)
+    still = np.zeros((8, layout.WIDTH), np.float32)
+    assert np.isfinite(jax.grad(lambda x: head.judge(networks, x, 8).score)(still)).all()
 
 
 def random_lessons(count, seed):
@@ -118,7 +135,7 @@ def test_a_violation_is_placed_among_the_kept_frames_and_the_objects():
 
     span, suspects = target(onset_frame="21", abrupt="Yes", onset_x="0.32", onset_y=".3")
     assert span == (10, 12) and np.flatnonzero(suspects).tolist() == [2]
-    assert target(onset_frame="21", group="hidden_vanish")[0] == (8, 60)
+    assert target(onset_frame="21.0", group="hidden_vanish")[0] == (8, 60)
     assert target()[0] == (0, 60) and target()[1].all()
     for bad in ({"onset_frame": "soon"}, {"onset_frame": "3", "onset_x": "left"}):
         with pytest.raises(GeoPhysError, match="onset_"):

@@ -42,6 +42,11 @@ def test_repeats_and_blank_ends_are_left_out_but_a_freeze_is_not():
     assert kept(frames[:8].repeat(3, 0))[2:-1] == list(range(3, 24, 3))
     assert kept(np.concatenate([0 * frames[:2], frames, 0 * frames[:1]])) == list(range(2, 14))
     assert kept(frames[[0, 1, 2, 3, 4, 4, 4, 4, 4, 5, 6, 7]]) == list(range(12))
+    assert kept(np.concatenate([frames, 0 * frames[:6]])) == list(range(18))
+    lone = np.full_like(frames, 0.5)
+    for t, frame in enumerate(lone[:-2]):  # A square on a plain wall, which vanishes at the end.
+        frame[20:30, 3 * t :][:, :10] = 1
+    assert kept(lone)[:11] == list(range(11))
     assert kept(0 * frames) == list(range(12))
 
 
@@ -68,7 +73,7 @@ def test_a_clip_and_its_mirror_image_have_the_same_features():
     chex.assert_trees_all_close(read(mirror, 12), read(packed, 12), atol=2e-3)
 
 
-@pytest.mark.parametrize("count", [31, 45, 60, 61, 62, 81, 121, 150, 400])
+@pytest.mark.parametrize("count", [31, 45, 60, 61, 62, 81, 121, 129, 150, 400])
 def test_steady_sampling_keeps_the_same_frames_of_a_doubled_clip(count):
     def frames(count, fps):
         planned = windows.plan_untimed(count, Sampling("steady", fps=fps, window=8))
@@ -77,4 +82,4 @@ def test_steady_sampling_keeps_the_same_frames_of_a_doubled_clip(count):
 
     plain = frames(count, 24)
     np.testing.assert_array_equal(frames(2 * count, 48) // 2, plain)
-    assert count - 1 - plain[-1] < 2 * (plain[1] - plain[0])
+    assert count - 1 - plain[-1] < 2 * (plain[1] - plain[0]) <= 4

@@ -79,6 +79,12 @@ def test_families_are_chosen_by_name_or_set():
     assert simulate.main(["--scenes=0"]) == 1
 
 
+def test_a_users_own_pairs_file_is_not_replaced(tmp_path):
+    (tmp_path / "pairs.csv").write_text(mine := "plausible,implausible\na.mp4,b.mp4\n")
+    assert simulate.main([f"--out={tmp_path}"]) == 1
+    assert (tmp_path / "pairs.csv").read_text() == mine
+
+
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="OSMesa is not installed")
 def test_the_command_is_seeded_and_resumes(tmp_path, run_binary):
     def run(*more):

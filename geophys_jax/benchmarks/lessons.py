@@ -12,7 +12,7 @@ from geophys_jax.benchmarks import onsets
 from geophys_jax.benchmarks.measured import Measured
 from geophys_jax.benchmarks.pairs_file import Pair
 from geophys_jax.decision import head, head_fitting
-from geophys_jax.errors import GeoPhysError
+from geophys_jax.errors import VideoError
 from geophys_jax.geometry.objects import layout
 from geophys_jax.pipeline.trajectories import Trajectory
 from geophys_jax.video.sampling import MAX_FRAMES
@@ -29,7 +29,7 @@ def padded_curves(trajectory: Trajectory, readout: Readout) -> np.ndarray:
     """`[T, 1 + WIDTH]`: each usable frame's number in its video, or -1, and then its curves."""
     window, *later = trajectory.windows()
     if later:
-        raise GeoPhysError("A head is fitted on clips of one window. Cut them, or raise --window.")
+        raise VideoError("too_long", "a head is fitted on clips of one window; raise --window")
     packed = window.arrays[readout]
     slots = packed[:, layout.columns()[1]["frame"][0]].astype(int)
     numbers = np.where(slots >= 0, np.array(window.info.frames)[slots], -1)

@@ -74,12 +74,14 @@ def measure(
     """`reduce` turns a trajectory into the values to keep. Raises if no pair can be read."""
     values, failures = {}, []
     for video, outcome in zip(dataset.videos, dataset.trajectories(scorer), strict=True):
-        if isinstance(outcome, VideoError):
-            failures.append(VideoScore(str(video), outcome.status, detail=str(outcome)))
-        elif np.isnan(reduced := reduce(outcome)).all():
-            failures.append(VideoScore(str(video), "unmeasurable", detail="too short or still"))
-        else:
+        try:
+            if isinstance(outcome, VideoError):
+                raise outcome
+            if np.isnan(reduced := reduce(outcome)).all():
+                raise VideoError("unmeasurable", "too short or still")
             values[video] = reduced
+        except VideoError as error:
+            failures.append(VideoScore(str(video), error.status, detail=str(error)))
     both = [(pair.plausible, pair.implausible) for pair in dataset.pairs]
     ok = np.array([good in values and bad in values for good, bad in both])
     if not ok.any():

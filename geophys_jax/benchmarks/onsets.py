@@ -16,9 +16,10 @@ TOLERANCE = 3  # Frames of the video.
 
 def onset_frame(pair: Pair) -> int | None:
     given = pair.columns.get("onset_frame", "")
-    if given and not given.isdecimal():
+    whole = given.removesuffix(".0")  # As pandas writes a column that has blanks.
+    if given and not whole.isdecimal():
         raise GeoPhysError(f"onset_frame must be a whole number from 0, not {given!r}.")
-    return int(given) if given else None
+    return int(whole) if given else None
 
 
 def onset_place(pair: Pair) -> np.ndarray | None:
@@ -27,6 +28,12 @@ def onset_place(pair: Pair) -> np.ndarray | None:
         return np.array(given, float) if any(given) else None
     except ValueError:
         raise GeoPhysError(f"onset_x and onset_y must be numbers, not {given}.") from None
+
+
+def check(pairs: Sequence[Pair]) -> None:
+    for pair in pairs:
+        onset_frame(pair)
+        onset_place(pair)
 
 
 def is_abrupt(pair: Pair) -> bool:

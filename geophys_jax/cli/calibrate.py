@@ -80,6 +80,8 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
         "The figures are from calibrating again without each fold's scenes.",
         f"{figures['failed']} pair(s) failed, and count as wrong.",
     ]
+    if given.head and not preset.head:
+        notes.append("It uses the paper's signals. To keep the fitted head, add --method=keep.")
     if seen := len(own & earlier):
         notes.append(f"WARNING: --preset was fitted on {seen} of these videos, so they flatter it.")
     summary: dict[str, Any] = {

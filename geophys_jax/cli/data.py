@@ -52,12 +52,14 @@ def protect(inputs: Iterable[str | None], out: Path, names: Iterable[str]) -> No
 
 
 def load(values: flags.FlagValues, out: Path, *, labelled: bool = True) -> "Dataset":
-    from geophys_jax.benchmarks import datasets, demo, pairs_file
+    from geophys_jax.benchmarks import datasets, demo, onsets, pairs_file
 
     if labelled and is_held_out(values):
         raise GeoPhysError("The HeldOut split has no labels. Use Main or Debug.")
     if values.pairs is not None:
-        return datasets.of_pairs(pairs_file.read_pairs(Path(values.pairs).expanduser()))
+        pairs = pairs_file.read_pairs(Path(values.pairs).expanduser())
+        onsets.check(pairs)
+        return datasets.of_pairs(pairs)
     if values.benchmark == "demo":
         return datasets.of_pairs(demo.write_pairs(out / "clips"))
     benchmark = datasets.BENCHMARKS[values.benchmark]

@@ -20,6 +20,8 @@ from absl import flags
 from geophys_jax.cli import command, data, scoring, sweeps
 from geophys_jax.errors import GeoPhysError
 
+_FEW_PAIRS = 1000
+
 
 def _define(values: flags.FlagValues) -> None:
     integer = functools.partial(flags.DEFINE_integer, flag_values=values)
@@ -57,7 +59,8 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
 
     assert like.threshold is not None
     marked = pairs.mark(fitted.scores[:, 1] - fitted.scores[:, 0], fitted.scores - like.threshold)
-    figures, groups = marked.figures(marked.everything), marked.by("group")
+    figures = marked.figures(marked.everything)
+    groups = {name: of_group for name, of_group in marked.by("group").items() if name}
     terminal.show(
         [detection.figures_row("held out", k, v) for k, v in [*groups.items(), ("all", figures)]]
     )
@@ -65,6 +68,8 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
         f"Wrote {out / 'preset.json'} and {member.head}.",
         "Each pair's figure is from the one network that never saw its family or scene.",
     ]
+    if len(fold) < _FEW_PAIRS:
+        notes.append(f"WARNING: {len(fold)} pairs are too few. Try geophys-calibrate.")
     tables = {"held_out.csv": sweeps.held_out_rows(pairs, marked, fold)}
     summary = {"steps": values.steps, "held_out": figures | {"groups": groups}}
     return sweeps.finish(values, out, scorer, pairs, tables, summary, notes)

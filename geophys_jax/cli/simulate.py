@@ -6,6 +6,7 @@ Example:  geophys-simulate --families=held_out --scenes=5 --out=simulated
 
 A scene gives about five pairs. Writes the clips, pairs.csv and summary.json. Scenes that are
 already in --out are kept, so a stopped run goes on, and a larger --scenes adds to it.
+pairs.csv lists only the scenes that the latest run asked for.
 Needs the simulate extra and, on Linux, OSMesa (Debian's libosmesa6).
 """
 
@@ -13,10 +14,11 @@ import collections
 import functools
 import importlib.metadata
 from collections.abc import Sequence
+from pathlib import Path
 
 from absl import flags
 
-from geophys_jax import threads
+from geophys_jax import files, threads
 from geophys_jax.cli import command
 from geophys_jax.errors import GeoPhysError
 
@@ -37,6 +39,9 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
     if extra or not values.families:
         raise GeoPhysError("Give flags only, such as --families=drop --out=DIR. See --help.")
     out = command.out_folder(values, "simulate")
+    if files.is_remote(out):
+        raise GeoPhysError("Simulate into a local folder, and copy that to the bucket.")
+    _protect_other_pairs(out / "pairs.csv")
     import tqdm
 
     from geophys_jax.benchmarks.simulator import rendering
@@ -62,6 +67,12 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
     terminal.show([{"violation": kind, "pairs": count} for kind, count in sorted(kinds.items())])
     print(f"\nWrote {len(rows)} pairs from {total} scenes, listed in {out / 'pairs.csv'}")
     return 0
+
+
+def _protect_other_pairs(path: Path) -> None:
+    ours = b"plausible,implausible,group,family,scene,split,camera,onset,"
+    if path.is_file() and not path.read_bytes().startswith(ours):
+        raise GeoPhysError(f"The list of pairs would overwrite {path}. Choose another --out.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

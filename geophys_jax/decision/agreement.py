@@ -6,7 +6,7 @@ import numpy as np
 
 from geophys_jax.backbones.readouts import Readout
 
-_ROUTES = ("mean", "cls", "tokens", "tokens_l2", "flat")  # The most telling first.
+_ROUTES = ("mean", "cls", "tokens", "tokens_l2", "flat", "objects")  # The most telling first.
 
 
 def course(arrays: Mapping[Readout, np.ndarray]) -> np.ndarray:

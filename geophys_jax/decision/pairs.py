@@ -26,7 +26,8 @@ class Verdicts(NamedTuple):
 
 def decide(first: np.ndarray, second: np.ndarray, preset: Preset) -> Verdicts:
     """Judges pairs from the members' values of their two videos, each `[N, M]`."""
-    z, scales = _scaled_differences(first, second, preset.scales)
+    in_nats = preset.scales is None and preset.members == (preset.head,)  # A scale of its own.
+    z, scales = _scaled_differences(first, second, np.ones(1) if in_nats else preset.scales)
     a, b = (np.array([preset.score(row) for row in values]) for values in (first, second))
     lean = b - a if preset.vote == "score" else vote(z, preset, preset.vote)
     if (weights := preset.weights) is not None:

@@ -27,15 +27,17 @@ def tiers(motion: np.ndarray, manners: Sequence[str]) -> list[str]:
       manners: from `video.motion.manner`.
     """
     enough = np.where(np.array(manners) == "erratic", _ENOUGH_BESIDE_ERRATIC, _ENOUGH)
-    enough[np.array(manners) == "garbled"] = 0
+    enough[np.isin(manners, ("garbled", "blank"))] = 0
     least = max(_FROZEN, np.minimum(_BARELY * motion, enough).max())
 
     def tier(amount: float, manner: str) -> str:
         if manner == "garbled" and amount >= _FROZEN:
             return manner
+        if manner == "blank":  # However much it moved before it collapsed.
+            return manner
         if amount >= least or (manner == "settles" and amount >= _ENOUGH_TO_SETTLE):
             return ""
-        return "blank" if manner == "blank" else "frozen" if amount < _FROZEN else "barely_moving"
+        return "frozen" if amount < _FROZEN else "barely_moving"
 
     return list(map(tier, motion, manners))
 

@@ -91,7 +91,8 @@ def plan_untimed(count: int, sampling: Sampling) -> list[ClipInfo]:
 def needs_no_windows(whole: ClipInfo, sampling: Sampling) -> bool:
     """Whether a video that was sampled as one window may stay so."""
     span = (len(whole.frames) - 1) * whole.stride / (whole.fps or ASSUMED_FPS)
-    is_short = sampling.rule == "authors" or span <= sampling.window
+    # Not `steady`, whose stride would double for a few frames more.
+    is_short = sampling.rule == "authors" or (sampling.rule == "even" and span <= sampling.window)
     return is_short or whole.stride <= window_stride(sampling, whole.fps)
 
 

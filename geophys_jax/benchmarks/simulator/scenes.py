@@ -1,5 +1,6 @@
 """One seeded scene to its clips on disk, and their rows in the pairs file."""
 
+import contextlib
 import json
 import zlib
 from collections.abc import Iterable, Sequence
@@ -23,7 +24,7 @@ def write_scene(folder: Path, family: str, number: int, seed: int) -> list[dict[
     """Renders a scene into `folder`, unless it is there. Paths are relative to `folder`."""
     name = f"{family}/{seed}_{number:04d}"
     record = folder / name / "scene.json"
-    if record.exists():
+    with contextlib.suppress(FileNotFoundError, ValueError):  # Then it is rendered again.
         rows = json.loads(record.read_bytes())["pairs"]
         if all((folder / row[role]).exists() for row in rows for role in Case._fields[1:3]):
             return rows

@@ -114,7 +114,7 @@ def _motion(o: Curves, seen: jax.Array, radius: jax.Array) -> tuple[list[jax.Arr
     by_tokens = _step(o["token_place"]) - o["camera"]
     height = -jnp.cumsum(velocity[..., 1:], axis=0) + velocity[..., 1:]
     height -= _mean(height, seen)
-    span = jnp.sqrt(_mean(height**2, seen)) + radius
+    span = jnp.sqrt(_mean(height**2, seen) + 1e-10) + radius
     of_step = [
         _signed(facing(velocity), usual),
         _signed(facing(by_tokens), usual + 2 * _PIXEL),
