@@ -1,4 +1,4 @@
-"""Times us beside baselines A and B, from video files to scores, at DINOv2-large block 12.
+"""Times us beside baselines A and B, from files to scores: DINOv2-large block 12, and the default.
 
     python -m perf.end_to_end                  # random weights and generated clips
     python -m perf.end_to_end --real_weights a.mp4 b.mp4
@@ -24,6 +24,7 @@ BACKBONE = "dinov2-large"
 def prepare(scratch: Path, real_weights: bool) -> tuple[Path, bool]:
     """Puts the same weights in both formats. Returns transformers' copy, and if a GPU is there."""
     from geophys_jax.weights import sources, store
+    from perf import synthetic
     from perf.pytorch import DEVICE, torch, transformers
 
     folder = scratch / "model"
@@ -36,6 +37,8 @@ def prepare(scratch: Path, real_weights: bool) -> tuple[Path, bool]:
         model = transformers.Dinov2Model(transformers.Dinov2Config(image_size=518, **sizes))
     model.save_pretrained(folder)
     store.port(BACKBONE, scratch / "weights", str(folder))
+    if not real_weights:
+        synthetic.port_random_weights("dinov2-small", scratch / "weights")
     return folder, DEVICE == "cuda"
 
 
@@ -46,14 +49,15 @@ def generate(scratch: Path, count: int) -> list[Path]:
 
 
 def time_contender(name: str, model_dir: Path, clips: list[Path], args: argparse.Namespace) -> dict:
-    if name == "ours":
+    if name in ("ours", "default"):
         import geophys_jax as gp
 
         weights = model_dir.parent / "weights"
+        backbone = BACKBONE if name == "ours" else None
         scorer = gp.Scorer(
-            backbone=BACKBONE, weights_dir=weights, cache=False, precision=args.precision
+            backbone=backbone, weights_dir=weights, cache=False, precision=args.precision
         )
-        setting = scorer.pipeline.backbones[BACKBONE]["precision"]
+        (setting,) = (about["precision"] for about in scorer.pipeline.backbones.values())
 
         def score(paths: list[Path]) -> list[float]:
             return [result.score for result in scorer.score(paths)]
@@ -99,6 +103,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, help="default: 1 on a CPU, 3 on a GPU")
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--no_compile", action="store_true", help="do not try torch.compile for B")
+    parser.add_argument("--only", default="ours,default,B,A", help="ratios are to the first")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         model_dir, gpu = in_own_process(prepare, Path(name), args.real_weights)
@@ -109,7 +114,7 @@ def main() -> None:
             in_own_process(
                 time_contender, who, model_dir, clips[: 16 if who == "A" else None], args
             )
-            for who in ("ours", "B", "A")
+            for who in args.only.split(",")
         ]
     for row in rows:
         row["our speed-up"] = row["ms a video"] / rows[0]["ms a video"]

@@ -12,6 +12,7 @@ from geophys_jax.backbones.layers import Compute, Context
 from geophys_jax.weights import store
 from perf import synthetic
 from perf.pytorch import torch
+from tests import scenes
 from tests.support import frames, read_clip
 
 pytestmark = pytest.mark.gpu
@@ -41,6 +42,15 @@ def test_each_backbone_in_each_precision(name, layer, tmp_path):
     for precision, tolerance in (("float32", 1e-3), ("auto", 2e-2)):
         scorer = gp.Scorer(backbone=name, layer=layer, precision=precision, weights_dir=tmp_path)
         assert scorer.score([video])[0].signals == pytest.approx(expected, rel=tolerance)
+
+
+def test_the_default_preset(random_weights):
+    video, options = scenes.teleporting(), {"weights_dir": random_weights, "cache": False}
+    with jax.default_device(jax.devices("cpu")[0]):
+        (expected,) = gp.Scorer(**options, precision="float32").score([video])
+    for precision in ("float32", "auto"):
+        (found,) = gp.Scorer(**options, precision=precision).score([video])
+        assert found.score == pytest.approx(expected.score, rel=0.2, abs=0.1)
 
 
 @pytest.mark.parametrize("library", ["jax", "torch"])
