@@ -1,3 +1,4 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -150,3 +151,14 @@ def test_wrong_shapes_are_named():
         gp.signals(np.zeros(4))
     with pytest.raises(gp.GeoPhysError, match="mask"):
         gp.signals(np.zeros((5, 4)), np.ones(4))
+
+
+@pytest.mark.parametrize("mask_shape", [None, (12,), (2, 12), (41, 2, 12)])
+def test_a_large_batch_in_pieces_gives_what_it_does_whole(monkeypatch, mask_shape):
+    random = np.random.default_rng(0)
+    z = random.normal(size=(41, 2, 12, 5)).astype(np.float32)
+    mask = mask_shape and random.random(mask_shape) < 0.9
+    whole = gp.signals(z, mask)
+    monkeypatch.setattr("geophys_jax.geometry.signals._PIECE_BYTES", 600)
+    chex.assert_trees_all_close(gp.signals(z, mask), whole, rtol=1e-5)
+    chex.assert_trees_all_close(jax.jit(lambda: gp.signals(z, mask))(), whole, rtol=1e-5)

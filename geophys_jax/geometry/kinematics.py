@@ -31,7 +31,8 @@ def kinematics(z: jax.Array) -> Kinematics:
     """Of the path `z`, `[..., T, D]`."""
     steps = jnp.diff(z, axis=-2)
     # Compared, because a fused multiply-add can leave rounding in the difference of equal points.
-    repeated = jnp.all(z[..., 1:, :] == z[..., :-1, :], axis=-1)
+    # A sum of floats is several times quicker on a CPU than `all`.
+    repeated = jnp.where(z[..., 1:, :] == z[..., :-1, :], 0.0, 1.0).sum(-1) == 0
     speed = jnp.where(repeated, 0, masked.norm(steps))
     heading = steps * masked.divide(jnp.ones_like(speed), speed)[..., None]
     latest = _latest_move(speed)[..., :-1, None]

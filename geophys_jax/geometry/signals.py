@@ -7,8 +7,10 @@ from collections.abc import Callable
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
+from geophys_jax import threads
 from geophys_jax.errors import GeoPhysError
 from geophys_jax.geometry import masked
 from geophys_jax.geometry.kinematics import HISTORY, Kinematics, Masks, kinematics, masks, residual
@@ -21,14 +23,16 @@ STEP_SIGNALS: dict[str, Callable[[Kinematics, Masks, float], jax.Array]] = {
     "acceleration": lambda k, m, empty: masked.mean(k.bend**2, m.bend, empty),
 }
 FIVE = (*STEP_SIGNALS, "prediction_residual")
-_CPU_PATHS, _ACCELERATOR_PATHS = 8, 512
+_CPU_PATHS, _ACCELERATOR_PATHS = 3, 512
+_OfPath = Callable[[jax.Array, jax.Array, int], dict[str, jax.Array]]
+_PIECE_BYTES = 8_000_000
+_LEAST_PIECES = 32
 
 
 def mean_residual(z: jax.Array, mask: jax.Array, history: int = HISTORY) -> jax.Array:
     return masked.mean(residual(z, history), masked.runs(mask, history + 1))
 
 
-@functools.partial(jax.jit, static_argnames="history")
 def signals(
     z: ArrayLike, mask: ArrayLike | None = None, *, history: int = HISTORY
 ) -> dict[str, jax.Array]:
@@ -43,10 +47,9 @@ def signals(
       `speed_variation`, `curvature`, `angle_consistency`, `acceleration` and
       `prediction_residual`, each float32 `[...]`.
     """
-    return _over_paths(_signals, z, mask, history)
+    return _in_pieces(_signals, z, mask, history)
 
 
-@functools.partial(jax.jit, static_argnames="history")
 def curves(
     z: ArrayLike, mask: ArrayLike | None = None, *, history: int = HISTORY
 ) -> dict[str, jax.Array]:
@@ -56,7 +59,7 @@ def curves(
       Each `[..., T]`, NaN where undefined: the `speed` of the step into the frame, the `turn`
       and `acceleration` at it, and its `residual` against the frames before it.
     """
-    return _over_paths(_curves, z, mask, history)
+    return _in_pieces(_curves, z, mask, history)
 
 
 def _signals(z: jax.Array, mask: jax.Array, history: int) -> dict[str, jax.Array]:
@@ -83,11 +86,31 @@ def _curves(z: jax.Array, mask: jax.Array, history: int) -> dict[str, jax.Array]
     }
 
 
+def _in_pieces(
+    function: _OfPath, z: ArrayLike, mask: ArrayLike | None, history: int
+) -> dict[str, jax.Array]:
+    """Spreads a large NumPy batch over the cores. One whole copy would cost as much again."""
+    is_batch = isinstance(z, np.ndarray) and z.ndim > 2 and z.nbytes > _LEAST_PIECES * _PIECE_BYTES
+    if not is_batch or not isinstance(mask, np.ndarray | None):
+        return _over_paths(function, z, mask, history)
+    assert isinstance(z, np.ndarray)
+    size = max(_PIECE_BYTES // z[0].nbytes, 1)
+    has_rows = mask is not None and mask.shape == z.shape[:-1]
+
+    def of_piece(first: int) -> dict[str, np.ndarray]:
+        rows = slice(first, first + size)
+        own = mask[rows] if mask is not None and has_rows else mask
+        with jax.ensure_compile_time_eval():  # The batch may be a constant of a caller's `jit`.
+            return jax.device_get(_over_paths(function, z[rows], own, history))
+
+    # The first runs alone, so that it is compiled once.
+    pieces = [of_piece(0), *threads.map_ahead(of_piece, range(size, len(z), size), threads.cores())]
+    return jax.tree.map(lambda *parts: jnp.asarray(np.concatenate(parts)), *pieces)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 3))
 def _over_paths(
-    function: Callable[[jax.Array, jax.Array, int], dict[str, jax.Array]],
-    z: ArrayLike,
-    mask: ArrayLike | None,
-    history: int,
+    function: _OfPath, z: ArrayLike, mask: ArrayLike | None, history: int
 ) -> dict[str, jax.Array]:
     """Checks the arguments, and applies `function` to each path with its padding zeroed."""
     z = jnp.asarray(z, jnp.float32)
