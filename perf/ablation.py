@@ -27,7 +27,7 @@ def without(objects=(), frames=()):
 
 
 def tokens_for_outlines(clips):
-    without("spread corners colour contrast change edges".split())(clips)
+    without("spread corners colour change".split())(clips)
     for name in ("place", "area"):
         clips[..., OBJECTS[name]] = clips[..., OBJECTS[f"token_{name}"]]
 
@@ -38,7 +38,6 @@ ABLATIONS = {
     "the whole picture's curves": without(frames=FRAMES.keys() - {"frame"}),
     "outlines in pixels": tokens_for_outlines,
     "the camera's motion": without(["camera"], ["camera"]),
-    "surroundings": without(["common", "edges", "setting", "contrast"]),
 }
 
 

@@ -67,8 +67,6 @@ def test_a_clip_and_its_mirror_image_have_the_same_features():
         mirror[:, across] = 1 - packed[:, across]
     for across in (objects["camera"][:, 0], frames["camera"][::2]):
         mirror[:, across] *= -1
-    for sides in (objects["common"][:, 1:3], objects["edges"][:, 1:3]):
-        mirror[:, sides] = packed[:, sides[:, ::-1]]
     read = jax.jit(features.of_clip)
     chex.assert_trees_all_close(read(mirror, 12), read(packed, 12), atol=2e-3)
 

@@ -35,17 +35,15 @@ def of_clip(packed: jax.Array, length: jax.Array) -> Features:
     )
     seen = jnp.clip(2.5 * there - 0.5, 0, 1) * counts
     radius = _mean(_length(o["spread"]), seen) + _PIXEL
-    moving, ahead = _motion(o, seen, radius)
 
     def closeness(other: jax.Array, reach: float) -> jax.Array:
         return jnp.exp(-jnp.sum(jnp.square(o["place"][:, :, None] - other[:, None]), -1) / reach**2)
 
     near = closeness(o["place"], 0.15) * (1 - np.eye(there.shape[1], dtype=np.float32))
     parts = [
-        *moving,
+        *_motion(o, seen, radius),
         *_presence(o, there, seen, radius),
         *_looks(o, seen),
-        *_surroundings(o, ahead),
         closeness(frames["event_place"][:, None], 0.12),
         jnp.sum(near * seen[:, None, :, 0], -1, keepdims=True),
     ]
@@ -96,15 +94,15 @@ def _either_side(x: jax.Array, weights: jax.Array, reach: float) -> tuple[jax.Ar
     return means[0], means[1]
 
 
-def _motion(o: Curves, seen: jax.Array, radius: jax.Array) -> tuple[list[jax.Array], jax.Array]:
-    """Features, and which way is ahead: from -1 for left to 1 for right."""
+def _motion(o: Curves, seen: jax.Array, radius: jax.Array) -> list[jax.Array]:
+    """Velocity and its changes, mostly against the object's usual speed."""
     known = jnp.minimum(seen, following(seen))
     known = known.at[-1].set(0)
     velocity = (_step(o["place"]) - o["camera"]) * (known > 0)
     speed = _length(velocity)
     usual = _mean(jnp.sqrt(speed), known) ** 2 + 0.5 * _PIXEL
     sides = [_either_side(velocity, known, reach) for reach in (1.2, 3.5)]
-    ahead = jnp.tanh(3 * (sides[0][0] + 0.3 * sides[1][1])[..., :1] / usual)
+    ahead = jnp.tanh(3 * (sides[0][0] + 0.3 * sides[1][1])[..., :1] / usual)  # -1 is left.
 
     def facing(x: jax.Array) -> jax.Array:
         return jnp.concatenate([ahead * x[..., :1], x[..., 1:]], axis=-1)
@@ -151,7 +149,7 @@ def _motion(o: Curves, seen: jax.Array, radius: jax.Array) -> tuple[list[jax.Arr
     gated = (
         [x * known for x in of_step] + [x * twice for x in of_change] + [x * seen for x in around]
     )
-    return gated, ahead
+    return gated
 
 
 def _presence(o: Curves, there: jax.Array, seen: jax.Array, radius: jax.Array) -> list[jax.Array]:
@@ -195,14 +193,6 @@ def _looks(o: Curves, seen: jax.Array) -> list[jax.Array]:
     for change in changes:
         features += [_log(jnp.abs(change[..., :2]), 0.08), _signed(change[..., :1], 0.3)]
         features += [_log(_length(x), 0.03) for x in jnp.split(change[..., 2:], [2, 5], -1)]
-    return features
-
-
-def _surroundings(o: Curves, ahead: jax.Array) -> list[jax.Array]:
-    features = [_log(o["contrast"], 0.1), 2 * o["setting"] - 1]
-    for x in (_log(o["common"], 1.5) - 1, _log(o["edges"], 0.01)):
-        own, left, right, above, below = jnp.split(x, 5, axis=-1)
-        features += [own, (left + right) / 2, ahead * (right - left), above, below]
     return features
 
 

@@ -28,14 +28,10 @@ OF_OBJECT = {
     "interest": 1,
     "camera": 2,  # The background's step at its place.
     "colour": 3,
-    "contrast": 1,  # With its surroundings.
     "change": 3,  # In pixels: its step, the step before, and its surroundings' step.
     "look_step": 2,  # Of its tokens, to the next frame and the one after.
     "look_before_after": 1,  # Between all that it was and all that it will be.
     "unmatched": 2,  # How unlike its token is to any in the next frame, and in the one before.
-    "common": 5,  # How many tokens resemble its own, and those left, right, above and below.
-    "setting": 3,  # How like its surroundings are to when it was last and next seen, and to it.
-    "edges": 5,  # The pixels' gradient, in the places of `common`.
 }
 OF_FRAME = {
     "frame": 1,  # Its place among the clip's kept frames, or -1 for padding.

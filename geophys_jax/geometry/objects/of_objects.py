@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from geophys_jax.geometry.objects import outlines, tracking
 from geophys_jax.geometry.objects.layout import GRID, Curves
@@ -17,8 +16,6 @@ from geophys_jax.geometry.objects.pictures import (
 )
 from geophys_jax.geometry.objects.tracking import unit
 
-_SIDES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
-
 
 def measure(
     followed: tracking.Followed, described: jax.Array, seen: Seen, real: jax.Array
@@ -29,18 +26,16 @@ def measure(
 
     def of_one(likeness: jax.Array, path: jax.Array, interest: jax.Array) -> Curves:
         outline = outlines.outline(likeness, path, bins, real)
-        in_tokens = _in_tokens(likeness, path, real)
         return {
             "interest": jnp.full(len(path), interest),
             "camera": flow_at(seen.camera, outline.place),
-            "setting": _setting(described, path, in_tokens["token_area"] * real),
             **_in_pixels(outline, outlines.corners(path), seen.pixels, change),
-            **in_tokens,
+            **_in_tokens(likeness, path, real),
         }
 
     objects = jax.vmap(of_one, out_axes=1)(*followed)
-    beside = _surroundings(described, followed.path.T, seen.edges, objects)
-    return objects | _looks(described, objects, real) | beside
+    unmatched = tracking.unmatched(described, jnp.stack([followed.path.T] * 2, axis=-1))
+    return objects | _looks(described, objects, real) | {"unmatched": unmatched}
 
 
 def _in_pixels(
@@ -59,7 +54,6 @@ def _in_pixels(
         "spread": outline.spread,
         "corners": outline.corners,
         "colour": colour,
-        "contrast": jnp.abs(colour - near.mean((1, 2))).sum(-1),
         "change": jnp.stack(steps, axis=-1),
     }
 
@@ -81,17 +75,6 @@ def _in_tokens(likeness: jax.Array, path: jax.Array, real: jax.Array) -> Curves:
     }
 
 
-def _setting(described: jax.Array, path: jax.Array, area: jax.Array) -> jax.Array:
-    """`[T, 3]`. If all is as it was but for the object, then nothing is hiding it."""
-    time, seen = jnp.arange(len(path)), area > 0.5 * area.max()
-    last = jax.lax.cummax(jnp.where(seen, time, 0))
-    coming = jax.lax.cummin(jnp.where(seen, time, time[-1]), reverse=True)
-    ring = tracking.around(path, 2)
-    now, *others = (described[frames[:, None], ring] for frames in (time, last, coming))
-    outer = (np.arange(9) != 4) / 8
-    return jnp.stack([jnp.sum((now * x).sum(-1) * outer, -1) for x in (*others, now[:, 4:5])], -1)
-
-
 def _looks(described: jax.Array, objects: Curves, real: jax.Array) -> Curves:
     """How each object's tokens, taken together, change."""
     look = unit(jnp.einsum("tkp,tpd->tkd", objects["weights"], described, precision=HIGHEST))
@@ -103,21 +86,4 @@ def _looks(described: jax.Array, objects: Curves, real: jax.Array) -> Curves:
     return {
         "look_step": jnp.stack(steps, axis=-1),
         "look_before_after": 1 - jnp.sum(unit(before) * unit(before[-1] - before), -1),
-    }
-
-
-def _surroundings(
-    described: jax.Array, paths: jax.Array, edges: jax.Array, objects: Curves
-) -> Curves:
-    """Whether anything stands beside an object, to bounce off or to hide behind."""
-    reach = 2 * objects["spread"] + 0.7 / GRID
-    at = objects["place"][:, :, None] + _SIDES * reach[:, :, None]
-    cell = jnp.clip((at * GRID).astype(int), 0, GRID - 1)
-    beside = (cell[..., 1] * GRID + cell[..., 0]).reshape(len(paths), -1)
-    picked = jnp.take_along_axis(described, beside[..., None], axis=1)
-    alike = jnp.einsum("tnd,tpd->tnp", picked, described, precision=HIGHEST)
-    return {
-        "common": jnp.maximum(alike - 0.15, 0).sum(-1),
-        "edges": jnp.take_along_axis(edges, beside, axis=1),
-        "unmatched": tracking.unmatched(described, jnp.stack([paths, paths], axis=-1)),
     }

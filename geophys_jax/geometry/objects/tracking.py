@@ -79,7 +79,7 @@ def follow(described: jax.Array, seen: Seen, length: jax.Array) -> Followed:
         likeness = _dot(described, look)
         # Without jumps, so that what is learnt along the path is this object and not its twin.
         path = best_path(likeness.at[frames[key], token].add(3) - 0.3 * taken, jnp.inf)
-        nearby = around(path, 1)
+        nearby = _around(path)
         weights = _vote(jnp.take_along_axis(likeness, nearby, 1)) * real[:, None] + 1e-9
         look = _blend(jnp.take_along_axis(described, nearby[..., None], 1), weights / weights.sum())
         likeness = _dot(described, look)
@@ -116,9 +116,9 @@ def _vote(likeness: jax.Array) -> jax.Array:
     return jnp.square(jnp.maximum(likeness - _MATCH, 0))
 
 
-def around(path: jax.Array, gap: int) -> jax.Array:
-    """`[T, 9]`: each token of a path, in the middle of eight others that are `gap` away."""
-    steps = gap * np.arange(-1, 2)
+def _around(path: jax.Array) -> jax.Array:
+    """`[T, 9]`: each token of a path, and its neighbours."""
+    steps = np.arange(-1, 2)
     row, column = (jnp.clip(x[:, None] + steps, 0, GRID - 1) for x in jnp.divmod(path, GRID))
     return (row[:, :, None] * GRID + column[:, None]).reshape(len(path), -1)
 
