@@ -10,21 +10,27 @@ from geophys_jax.errors import GeoPhysError
 _SEPARATORS = (",", ";", "\t", "|")
 
 
+def read_text(path: Path, save_as: str) -> str:
+    """`save_as` is what the user's program calls the right format."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise GeoPhysError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise GeoPhysError(f"{path} is not UTF-8 text. Save it as {save_as}.") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise GeoPhysError(f"{path}, line {line}: a NUL character. Save it as {save_as}.")
+    return text
+
+
 def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
     """The line number and cells of each row below the header.
 
     The header is the first line that has all the `required` columns, in any letter case and with
     any common separator. Column names come back in lower case. Blank rows are skipped.
     """
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise GeoPhysError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise GeoPhysError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise GeoPhysError(f"{path}, line {line}: a NUL character. Save it as 'CSV UTF-8'.")
+    text = read_text(path, "'CSV UTF-8'")
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:

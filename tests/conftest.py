@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,8 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

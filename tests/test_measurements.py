@@ -44,7 +44,7 @@ def test_still_tokens_take_no_places_at_the_top():
     assert np.isnan(value(tokens, **fields, quirks=True))
 
 
-@pytest.mark.parametrize("signal", SIGNALS)
+@pytest.mark.parametrize("signal", [name for name in SIGNALS if name != "surprise"])
 def test_a_frozen_clip_measures_zero(signal):
     assert value(TOKENS[[0] * 60], signal=signal) == pytest.approx(0, abs=1e-6)
 

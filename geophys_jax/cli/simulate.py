@@ -48,6 +48,7 @@ def _main(values: flags.FlagValues, extra: list[str]) -> int:
     from geophys_jax.report import outputs, terminal
 
     names = rendering.family_names(values.families)
+    rendering.check_installed()
     total = len(names) * values.scenes
     workers = min(values.workers or threads.cores(), total)
     scenes = rendering.render(out, names, values.scenes, values.seed, workers)

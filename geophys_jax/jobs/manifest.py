@@ -11,7 +11,9 @@ def read(path: Path) -> list[Path]:
     if not files.exists(path):
         raise GeoPhysError(f"Cannot read {path}: there is no such file.")
     if path.suffix.lower() == ".txt":
-        names = _lines(path)
+        lines = tables.read_text(path, "UTF-8").split("\n")
+        # Windows' "Copy as path" puts each in quotes.
+        names = [name for line in lines if (name := line.strip().strip('"'))]
     else:
         names = []
         for line, row in tables.read_table(path, ["video"]):
@@ -21,21 +23,6 @@ def read(path: Path) -> list[Path]:
     if not names:
         raise GeoPhysError(f"{path} lists no videos.")
     return [_locate(path.parent, name) for name in names]
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise GeoPhysError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise GeoPhysError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise GeoPhysError(
-            f"{path} has NUL characters. Save it as UTF-8, with a path on each line."
-        )
-    # Windows' "Copy as path" puts each in quotes.
-    return [name for line in text.split("\n") if (name := line.strip().strip('"'))]
 
 
 def _locate(folder: Path, name: str) -> Path:

@@ -44,7 +44,7 @@ def meaning(preset: Mapping[str, Any]) -> str:
     """What a score means, under a preset as summary.json gives it."""
     members, threshold = preset["members"], preset["threshold"]
     if len(members) == 1 and members[0]["signal"] == "surprise" and not members[0]["scale"]:
-        what = "the model's surprise (0.69 is even odds that something is wrong, and 3 is 95%)"
+        what = "the model's surprise (on simulated clips, 0.69 is even odds of a fault)"
     elif len(members) == 1:
         signal = members[0]["signal"].replace("_", " ")
         what = f"the {signal} of a video's path through {members[0]['backbone']}"

@@ -25,12 +25,15 @@ def family_names(given: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(family for name in names for family in sets.get(name, [name])))
 
 
+def check_installed() -> None:
+    if not all(map(importlib.util.find_spec, ("mujoco", "av"))):
+        raise GeoPhysError("The simulator needs its extra: pip install '.[simulate]'.")
+
+
 def render(
     folder: Path, names: Sequence[str], scenes: int, seed: int, workers: int
 ) -> Iterator[list[dict[str, Any]]]:
     """Yields each scene's rows, a scene of every family at a time."""
-    if not all(map(importlib.util.find_spec, ("mujoco", "av"))):
-        raise GeoPhysError("The simulator needs its extra: pip install '.[simulate]'.")
     write = joblib.delayed(_write_scene)
     jobs = (write(folder, name, number, seed) for number in range(scenes) for name in names)
     try:
