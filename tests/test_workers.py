@@ -1,5 +1,6 @@
 """Real decoding processes, hung, stopped and killed."""
 
+import contextlib
 import importlib
 import inspect
 import os
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -74,15 +76,19 @@ def test_a_result_does_not_wait_for_the_next_video_nor_leaving_for_a_hung_one(
 
 
 def test_a_file_that_kills_each_worker_costs_one_row(scorer, stuck, tmp_path, one_at_a_time):
+    pipe, done = tmp_path / "pipe", threading.Event()
+
     def kill_the_readers():
-        for _ in range(2):
-            with (tmp_path / "pipe").open("wb"):  # Returns once the decoder has opened it.
-                for worker in (doomed := my_workers()):
-                    worker.kill()
-                wait_until_gone(doomed)
+        while not done.wait(0.02):
+            with contextlib.suppress(OSError, psutil.Error):  # A worker may go at any moment.
+                for worker in my_workers():
+                    if pipe in map(Path.readlink, Path(f"/proc/{worker.pid}/fd").iterdir()):
+                        worker.kill()
 
     threading.Thread(target=kill_the_readers, daemon=True).start()
-    crashed, after = scorer.score([stuck, clip(tmp_path / "a.mp4", count=4)])
+    with pipe.open("r+b", buffering=0):  # So that a decoder can open it, and then waits.
+        crashed, after = scorer.score([stuck, clip(tmp_path / "a.mp4", count=4)])
+    done.set()
     assert (crashed.status, after.status) == ("crashed", "ok")
     assert "Killed" in crashed.detail
 
