@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from geophys_jax.backbones.layers import HIGHEST
 from geophys_jax.geometry.objects import features, layout
-from geophys_jax.geometry.objects.pictures import HIGHEST
 
 Params = dict[str, jax.Array]
 NEVER = -30.0  # Log odds.

@@ -3,10 +3,11 @@
 import jax
 import jax.numpy as jnp
 
+from geophys_jax.backbones.layers import GRID
 from geophys_jax.geometry.objects import layout, of_frames, of_objects, outlines, pictures, tracking
 from geophys_jax.geometry.objects.usable import usable_frames
 
-PICTURE = layout.GRID * outlines.CELL
+PICTURE = GRID * outlines.CELL
 
 
 def object_curves(tokens: jax.Array, pixels: jax.Array, length: jax.Array) -> jax.Array:

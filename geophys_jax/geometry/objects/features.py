@@ -9,8 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from geophys_jax.backbones.layers import HIGHEST
 from geophys_jax.geometry.objects.layout import Curves, unpack
-from geophys_jax.geometry.objects.pictures import HIGHEST, following, preceding
+from geophys_jax.geometry.objects.pictures import following, preceding
 
 _PIXEL = 1 / 224
 

@@ -11,7 +11,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-GRID = 16  # Tokens across the picture.
 OBJECTS = 6
 Curves = dict[str, jax.Array]
 

@@ -4,18 +4,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from geophys_jax.backbones.layers import GRID, HIGHEST
 from geophys_jax.geometry import masked
 from geophys_jax.geometry.kinematics import kinematics
 from geophys_jax.geometry.objects import tracking
-from geophys_jax.geometry.objects.layout import GRID, Curves
-from geophys_jax.geometry.objects.pictures import (
-    HIGHEST,
-    Seen,
-    by_token,
-    centres,
-    following,
-    preceding,
-)
+from geophys_jax.geometry.objects.layout import Curves
+from geophys_jax.geometry.objects.pictures import Seen, by_token, centres, following, preceding
 
 _FASTEST = 12
 

@@ -3,17 +3,11 @@
 import jax
 import jax.numpy as jnp
 
+from geophys_jax.backbones.layers import GRID, HIGHEST
 from geophys_jax.geometry.objects import outlines, tracking
-from geophys_jax.geometry.objects.layout import GRID, Curves
+from geophys_jax.geometry.objects.layout import Curves
 from geophys_jax.geometry.objects.outlines import REACH, crop
-from geophys_jax.geometry.objects.pictures import (
-    HIGHEST,
-    Seen,
-    centres,
-    flow_at,
-    following,
-    preceding,
-)
+from geophys_jax.geometry.objects.pictures import Seen, centres, flow_at, following, preceding
 from geophys_jax.geometry.objects.tracking import unit
 
 

@@ -6,8 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from geophys_jax.geometry.objects.layout import GRID
-from geophys_jax.geometry.objects.pictures import HIGHEST
+from geophys_jax.backbones.layers import GRID, HIGHEST
 
 CELL = 7  # Pixels to a token.
 REACH = 5  # Tokens across the crop round an object.

@@ -10,9 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from geophys_jax.geometry.objects.layout import GRID
-
-HIGHEST = jax.lax.Precision.HIGHEST
+from geophys_jax.backbones.layers import GRID, HIGHEST
 
 
 class Seen(NamedTuple):

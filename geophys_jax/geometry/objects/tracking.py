@@ -6,15 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from geophys_jax.geometry.objects.layout import GRID, OBJECTS
-from geophys_jax.geometry.objects.pictures import (
-    HIGHEST,
-    Seen,
-    by_token,
-    centres,
-    following,
-    preceding,
-)
+from geophys_jax.backbones.layers import GRID, HIGHEST
+from geophys_jax.geometry.objects.layout import OBJECTS
+from geophys_jax.geometry.objects.pictures import Seen, by_token, centres, following, preceding
 
 _KEY_FRAMES = 15
 _CELLS = np.stack(np.divmod(np.arange(GRID**2), GRID), axis=-1)
