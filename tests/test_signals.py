@@ -162,3 +162,23 @@ def test_a_large_batch_in_pieces_gives_what_it_does_whole(monkeypatch, mask_shap
     monkeypatch.setattr("geophys_jax.geometry.signals._PIECE_BYTES", 600)
     chex.assert_trees_all_close(gp.signals(z, mask), whole, rtol=1e-5)
     chex.assert_trees_all_close(jax.jit(lambda: gp.signals(z, mask))(), whole, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "convert", [jnp.asarray, np.asfortranarray, lambda z: z.astype(float), lambda z: z[1:]]
+)
+def test_pieces_of_any_kind_of_array_give_the_same(monkeypatch, convert):
+    z = convert(np.random.default_rng(0).normal(size=(12, 7, 5)).astype(np.float32))
+    whole = gp.signals(z)
+    monkeypatch.setattr("geophys_jax.geometry.signals._PIECE_BYTES", 200)
+    chex.assert_trees_all_close(gp.signals(z), whole, rtol=1e-5)
+
+
+@pytest.mark.parametrize("speed", [0, 0.04], ids=["nearly static", "nearly straight"])
+def test_wide_features_keep_their_accuracy_on_calm_paths(speed):
+    random = np.random.default_rng(0)
+    line = 1 + speed * np.arange(T)[:, None] * random.standard_normal(1024)
+    z = (line + 1e-4 * random.standard_normal(line.shape)).astype(np.float32)
+    found, expected = signals(z), by_definition(z)
+    assert found.pop("speed_variation") == pytest.approx(expected.pop("speed_variation"), rel=2e-3)
+    assert found == pytest.approx(expected, rel=1e-4)

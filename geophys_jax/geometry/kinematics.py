@@ -31,16 +31,17 @@ def kinematics(z: jax.Array) -> Kinematics:
     """Of the path `z`, `[..., T, D]`."""
     steps = jnp.diff(z, axis=-2)
     # Compared, because a fused multiply-add can leave rounding in the difference of equal points.
-    # A sum of floats is several times quicker on a CPU than `all`.
-    repeated = jnp.where(z[..., 1:, :] == z[..., :-1, :], 0.0, 1.0).sum(-1) == 0
-    speed = jnp.where(repeated, 0, masked.norm(steps))
+    differs = (z[..., 1:, :] != z[..., :-1, :]).astype(steps.dtype)
+    changes, square = masked.sums(differs, steps * steps)
+    speed = jnp.where(changes == 0, 0, masked.sqrt(square))
     heading = steps * masked.divide(jnp.ones_like(speed), speed)[..., None]
     latest = _latest_move(speed)[..., :-1, None]
     before, after = jnp.take_along_axis(heading, latest, axis=-2, mode="clip"), heading[..., 1:, :]
+    sides = after - before, after + before, jnp.diff(steps, axis=-2)
+    apart, together, bend = map(masked.sqrt, masked.sums(*(x * x for x in sides)))
     # Unlike arccos, this is accurate and differentiable near 0 and pi.
-    apart, together = masked.norm(after - before), masked.norm(after + before)
     turn = 2 * jnp.arctan2(apart, jnp.where(apart + together == 0, 1, together))
-    return Kinematics(speed, turn, masked.norm(jnp.diff(steps, axis=-2)))
+    return Kinematics(speed, turn, bend)
 
 
 def masks(speed: jax.Array, frames: jax.Array, *, bridge: bool = True) -> Masks:
@@ -81,10 +82,12 @@ def residual(z: jax.Array, history: int = HISTORY) -> jax.Array:
     # from parallel. The next step then stands in for the next point.
     last = z[..., history - 1 : history - 1 + count, :]
     vectors = [last, *(steps[..., i : i + count, :] for i in range(history))]
-    floor = _ROUNDING**2 * jnp.sum(last * last, axis=-1)
+    floor = None
     while len(vectors) > 1:  # Gram-Schmidt, in which a still stretch adds no direction.
         axis, *rest = vectors
-        square = jnp.sum(axis * axis, axis=-1)
+        square, *products = masked.sums(*(v * axis for v in vectors))
+        floor = _ROUNDING**2 * square if floor is None else floor
         square = jnp.where(square > floor, square, 0)
-        vectors = [v - axis * masked.divide(jnp.sum(v * axis, -1), square)[..., None] for v in rest]
-    return masked.norm(vectors[0])
+        shares = (masked.divide(product, square)[..., None] for product in products)
+        vectors = [v - axis * share for v, share in zip(rest, shares, strict=True)]
+    return masked.sqrt(*masked.sums(vectors[0] ** 2))

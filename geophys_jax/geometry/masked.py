@@ -1,7 +1,13 @@
 """Reductions over the last axis that skip masked entries, and keep gradients finite."""
 
+import math
+
+import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
+
+_FOLDS = 8
 
 
 def sqrt(x: jax.Array) -> jax.Array:
@@ -12,6 +18,30 @@ def sqrt(x: jax.Array) -> jax.Array:
 
 def norm(x: jax.Array) -> jax.Array:
     return sqrt(jnp.sum(x * x, axis=-1))
+
+
+@jax.custom_jvp
+def sums(*terms: jax.Array) -> list[jax.Array]:
+    """The sum of each of several arrays of one shape, in one pass that stores none of them."""
+    chex.assert_equal_shape(terms)
+    *leading, size = terms[0].shape
+    # XLA on a CPU vectorises a joint reduction only if it is short enough to be unrolled.
+    folds = math.gcd(size, _FOLDS)
+    folded = jax.lax.reduce(
+        [x.reshape(*leading, folds, size // folds) for x in terms],
+        [np.zeros((), x.dtype) for x in terms],
+        lambda left, right: jax.tree.map(jnp.add, left, right),
+        [len(leading)],
+    )
+    return [x.sum(-1) for x in folded]
+
+
+@sums.defjvp
+def _sums_jvp(
+    terms: tuple[jax.Array, ...], tangents: tuple[jax.Array, ...]
+) -> tuple[list[jax.Array], list[jax.Array]]:
+    """JAX's own rule for a joint reduction fails if one of the terms is a constant."""
+    return sums(*terms), [x.sum(-1) for x in tangents]
 
 
 def divide(x: jax.Array, y: jax.Array) -> jax.Array:

@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Callable
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,10 +22,10 @@ STEP_SIGNALS: dict[str, Callable[[Kinematics, Masks, float], jax.Array]] = {
     "acceleration": lambda k, m, empty: masked.mean(k.bend**2, m.bend, empty),
 }
 FIVE = (*STEP_SIGNALS, "prediction_residual")
-_CPU_PATHS, _ACCELERATOR_PATHS = 3, 512
+_Array = np.ndarray | jax.Array
 _OfPath = Callable[[jax.Array, jax.Array, int], dict[str, jax.Array]]
-_PIECE_BYTES = 8_000_000
-_LEAST_PIECES = 32
+_PIECE_BYTES, _LEAST_PIECES = 8_000_000, 4
+_CACHED_BYTES, _ACCELERATOR_PATHS = 120_000, 512
 
 
 def mean_residual(z: jax.Array, mask: jax.Array, history: int = HISTORY) -> jax.Array:
@@ -89,46 +88,77 @@ def _curves(z: jax.Array, mask: jax.Array, history: int) -> dict[str, jax.Array]
 def _in_pieces(
     function: _OfPath, z: ArrayLike, mask: ArrayLike | None, history: int
 ) -> dict[str, jax.Array]:
-    """Spreads a large NumPy batch over the cores. One whole copy would cost as much again."""
-    is_batch = isinstance(z, np.ndarray) and z.ndim > 2 and z.nbytes > _LEAST_PIECES * _PIECE_BYTES
-    if not is_batch or not isinstance(mask, np.ndarray | None):
+    """Spreads a large batch in the host's memory over the cores, and never copies it whole."""
+    z, mask = _checked(z, mask, history)
+    is_large = z.ndim > 2 and 4 * z.size > _LEAST_PIECES * _PIECE_BYTES
+    if not (is_large and _is_on_host(z) and _is_on_host(mask)):
         return _over_paths(function, z, mask, history)
-    assert isinstance(z, np.ndarray)
-    size = max(_PIECE_BYTES // z[0].nbytes, 1)
-    has_rows = mask is not None and mask.shape == z.shape[:-1]
+    paths, real = np.asarray(z), np.broadcast_to(mask, z.shape[:-1])
+    size = max(_PIECE_BYTES // (4 * paths[0].size), 1)
 
     def of_piece(first: int) -> dict[str, np.ndarray]:
         rows = slice(first, first + size)
-        own = mask[rows] if mask is not None and has_rows else mask
         with jax.ensure_compile_time_eval():  # The batch may be a constant of a caller's `jit`.
-            return jax.device_get(_over_paths(function, z[rows], own, history))
+            return jax.device_get(_over_paths(function, _aligned(paths[rows]), real[rows], history))
 
     # The first runs alone, so that it is compiled once.
-    pieces = [of_piece(0), *threads.map_ahead(of_piece, range(size, len(z), size), threads.cores())]
-    return jax.tree.map(lambda *parts: jnp.asarray(np.concatenate(parts)), *pieces)
+    rest = threads.map_ahead(of_piece, range(size, len(paths), size), threads.cores())
+    return jax.tree.map(lambda *parts: jnp.asarray(np.concatenate(parts)), of_piece(0), *rest)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 3))
-def _over_paths(
-    function: _OfPath, z: ArrayLike, mask: ArrayLike | None, history: int
-) -> dict[str, jax.Array]:
-    """Checks the arguments, and applies `function` to each path with its padding zeroed."""
-    z = jnp.asarray(z, jnp.float32)
+def _checked(z: ArrayLike, mask: ArrayLike | None, history: int) -> tuple[_Array, _Array]:
+    z = z if isinstance(z, _Array) else jnp.asarray(z)
     if z.ndim < 2:
         raise GeoPhysError(f"Features must be [..., T, D], not {list(z.shape)}.")
     if history < 1:
         raise GeoPhysError(f"history must be at least 1, not {history}.")
-    mask = jnp.ones(z.shape[-2], bool) if mask is None else jnp.asarray(mask, bool)
+    mask = np.ones(z.shape[-2], bool) if mask is None else mask
+    mask = mask if isinstance(mask, _Array) else jnp.asarray(mask)
     if not mask.ndim or mask.shape != z.shape[-1 - mask.ndim : -1]:
         raise GeoPhysError(f"A mask of {list(mask.shape)} does not fit {list(z.shape)} features.")
-    mask = jnp.broadcast_to(mask, z.shape[:-1])
-    chex.assert_equal_shape_prefix([z, mask], mask.ndim)
-    count = math.prod(z.shape[:-2])
-    paths = z.reshape(count, *z.shape[-2:]), mask.reshape(count, z.shape[-2])
+    return z, mask
+
+
+def _is_on_host(x: _Array) -> bool:
+    if isinstance(x, np.ndarray):
+        return True
+    is_concrete = not isinstance(x, jax.core.Tracer)
+    return is_concrete and jax.default_backend() == "cpu" and len(x.devices()) == 1
+
+
+def _aligned(x: np.ndarray) -> np.ndarray:
+    """`x` as float32 on a 64-byte boundary, which JAX takes without a slow copy of its own."""
+    if x.dtype == np.float32 and x.flags.c_contiguous and x.ctypes.data % 64 == 0:
+        return x
+    room = np.empty(x.size + 16, np.float32)
+    copy = room[-room.ctypes.data % 64 // 4 :][: x.size].reshape(x.shape)
+    copy[...] = x
+    return copy
+
+
+@functools.partial(jax.jit, static_argnums=(0, 3))
+def _over_paths(
+    function: _OfPath, z: jax.Array, mask: jax.Array, history: int
+) -> dict[str, jax.Array]:
+    """Applies `function` to each path with its padding zeroed."""
+    z = jnp.asarray(z, jnp.float32)
+    mask = jnp.broadcast_to(jnp.asarray(mask, bool), z.shape[:-1])
+    count, (length, width) = math.prod(z.shape[:-2]), z.shape[-2:]
+    is_padded = jax.lax.optimization_barrier(~mask.all())
+
+    def of_path(pair: tuple[jax.Array, jax.Array]) -> dict[str, jax.Array]:
+        path, real = pair
+        # The branch also keeps XLA from fusing the slice of `z` into loops that it then cannot
+        # vectorise. The barrier keeps the branch when the mask is a constant.
+        path = jax.lax.cond(is_padded, lambda: jnp.where(real[:, None], path, 0), lambda: path)
+        return function(path, real, history)
+
     # A few at a time: the temporaries are several times the input, and should stay in cache.
+    fit = _CACHED_BYTES // max(4 * length * width, 1)
+    in_cache = fit if fit > 1 else None  # Batches of one are four times as slow as none.
     results = jax.lax.map(
-        lambda path: function(jnp.where(path[1][:, None], path[0], 0), path[1], history),
-        paths,
-        batch_size=_CPU_PATHS if jax.default_backend() == "cpu" else _ACCELERATOR_PATHS,
+        of_path,
+        (z.reshape(count, length, width), mask.reshape(count, length)),
+        batch_size=in_cache if jax.default_backend() == "cpu" else _ACCELERATOR_PATHS,
     )
     return {name: x.reshape(z.shape[:-2] + x.shape[1:]) for name, x in results.items()}
