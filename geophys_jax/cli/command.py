@@ -3,7 +3,9 @@
 Commands import JAX only inside their `main`, so that `--help` and a mistyped flag are quick.
 """
 
+import atexit
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -80,6 +82,8 @@ def run(
     if {"-h", "-help", "--help"} & set(arguments):
         print(_help(usage or "", values))
         return 0
+    if argv is None:  # The process is ours, and collecting JAX's objects would slow its exit.
+        atexit.register(gc.freeze)
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # A bad file's row says it better.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that it cannot spell must not end a run.

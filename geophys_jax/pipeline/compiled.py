@@ -18,7 +18,7 @@ def keep_in(cache_dir: Path | None) -> bool:
         return False
     # JAX would reach a bucket through another library, and this code suits only this host.
     local = files.user_folder(None, "cache") if files.is_remote(cache_dir) else cache_dir
-    _configure(str(local / "compiled"), 0.1)
+    _configure(str(local / "compiled"), 0)  # Even the smallest loads faster than it compiles.
     return True
 
 
@@ -33,7 +33,13 @@ def kept_in(cache_dir: Path | None) -> Iterator[None]:
             _configure(None, least)
 
 
-def _configure(folder: str | None, least_seconds: float) -> None:
-    jax.config.update(_FOLDER, folder)
+def folder() -> Path | None:
+    """Where compiled code is being kept, by our choice or the user's, if that is on a disk."""
+    given = jax.config.values["jax_enable_compilation_cache"] and jax.config.values[_FOLDER]
+    return Path(given) if given and "://" not in given else None
+
+
+def _configure(place: str | None, least_seconds: float) -> None:
+    jax.config.update(_FOLDER, place)
     jax.config.update(_LEAST, least_seconds)
     compilation_cache.reset_cache()
