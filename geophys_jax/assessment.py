@@ -36,14 +36,14 @@ def _batches(labelled: Iterable[tuple[str, Outcome]]) -> Iterator[list[tuple[str
     batch, began = [], time.monotonic()
     for item in labelled:
         batch.append(item)
-        if len(batch) == measuring.BATCH or time.monotonic() - began > _GATHER_SECONDS:
+        if len(batch) == measuring.TOGETHER or time.monotonic() - began > _GATHER_SECONDS:
             yield batch
             batch, began = [], time.monotonic()
     yield batch
 
 
 def _measure(parts: Iterator[Trajectory], preset: Preset) -> Iterator[measuring.Measured]:
-    while batch := list(itertools.islice(parts, measuring.BATCH)):
+    while batch := list(itertools.islice(parts, measuring.TOGETHER)):
         yield from measuring.measure_batch(batch, preset)
 
 

@@ -19,6 +19,7 @@ from geophys_jax.report import outputs, score_rows
 from geophys_jax.scorer import Scorer
 
 _HELD_SECONDS = 0.5  # The most finished work that waits to be measured in a batch.
+_QUICK_SECONDS = 0.05  # A video that comes sooner was probably cached.
 _log = logging.getLogger(__name__)
 
 
@@ -90,18 +91,23 @@ def _record(video: Path, stamp: str | None, row: records.Row) -> Record:
 
 
 def _batches(scorer: Scorer, dataset: Dataset) -> Iterator[Iterable[tuple[Path, dict[str, Any]]]]:
-    """Videos and their rows. They come singly, unless they come quickly from an accelerator."""
+    """Videos and their rows. They come singly, unless from an accelerator or in a quick run."""
     if not dataset.videos:
         return
     # Measuring waits for all that is queued on an accelerator, so there it is done less often.
-    size = measuring.BATCH if devices.results_lag() else 1
+    least = measuring.BATCH if devices.results_lag() else 1
     held: dict[Path, Outcome] = {}
-    since = time.monotonic()
+    since = asked = time.monotonic()
+    quick = 0
     for video, outcome in zip(dataset.videos, dataset.trajectories(scorer), strict=True):
         held[video] = outcome
+        # What is held waits for the next video, however slow, so it is a small share of the run.
+        quick = quick + 1 if time.monotonic() - asked < _QUICK_SECONDS else 0
+        size = min(max(quick // 8, least), measuring.TOGETHER)
         waited = time.monotonic() - since >= _HELD_SECONDS
-        if waited or len(held) == size or video is dataset.videos[-1]:
+        if waited or len(held) >= size or video is dataset.videos[-1]:
             results = scorer.results(list(held), held.values())
             rows = [score_rows.row(result, scorer.preset.threshold) for result in results]
             yield zip(held, rows, strict=True)
             held, since = {}, time.monotonic()
+        asked = time.monotonic()

@@ -6,6 +6,7 @@ for any others. Zip's checksums tell a damaged one.
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import io
 import json
@@ -47,15 +48,15 @@ class Cache:
             path = self._path(content, sampling, readout, windowed)
             try:
                 source = io.BytesIO(path.read_bytes()) if files.is_remote(path) else path.open("rb")
-                with source, np.load(source) as entry:
-                    suffixes = [_suffix(n) for n in range(len(entry.files) // 2)]
-                    infos = [_parse(entry[f"info{suffix}"].item()) for suffix in suffixes]
+                with source, zipfile.ZipFile(source) as entry:
+                    suffixes = [_suffix(n) for n in range(len(entry.infolist()) // 2)]
+                    infos = [_parse(_array(entry, f"info{suffix}").item()) for suffix in suffixes]
                     # Otherwise it was thinned to 60 frames, under a longer window or none.
                     if _is_windowed(infos, sampling) != windowed:
                         continue
                     for suffix in suffixes:
-                        shelf.add(readout, entry[f"array{suffix}"])
-                    _check_complete(infos, entry.zip.comment)
+                        shelf.add(readout, _array(entry, f"array{suffix}"))
+                    _check_complete(infos, entry.comment)
             except Exception:  # Absent or damaged, in whatever way: it is computed again.
                 shelf.remove(readout)
                 continue
@@ -93,6 +94,22 @@ class Cache:
         settings = [content, chosen, vars(readout), self._encoders[readout.backbone]]
         key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
         return self._folder / key[:2] / f"{key}.npz"
+
+
+def _array(entry: zipfile.ZipFile, name: str) -> np.ndarray:
+    """As `np.load(...)[name]`, which parses every header anew.
+
+    That is slow, and in Python 3.11 it sometimes fails while another thread parses too.
+    """
+    data = entry.read(f"{name}.npy")
+    start = data.index(b"\n", 10) + 1  # The header is a line, after ten bytes.
+    shape, is_fortran, dtype = _header(data[:start])
+    return np.frombuffer(data, dtype, offset=start).reshape(shape, order="F" if is_fortran else "C")
+
+
+@functools.lru_cache(maxsize=4096)
+def _header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header[np.lib.format.MAGIC_LEN :]))
 
 
 def _is_windowed(infos: Sequence[ClipInfo], sampling: Sampling) -> bool:

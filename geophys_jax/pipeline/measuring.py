@@ -2,21 +2,26 @@
 
 import functools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from geophys_jax import threads
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.decision import head, head_files
 from geophys_jax.decision.presets import Member, Preset
 from geophys_jax.geometry import signals
 from geophys_jax.geometry.measurements import measure
+from geophys_jax.pipeline import devices, traced
 from geophys_jax.pipeline.trajectories import Trajectory
 from geophys_jax.video.sampling import MAX_FRAMES
 
-BATCH = 8
+BATCH = 8  # Videos in one call.
+TOGETHER = 64  # Videos that are worth gathering, to keep several calls going.
+_MOST_THREADS = 4  # Beyond that, Python's share of each call is the limit.
 
 
 class Measured(NamedTuple):
@@ -28,12 +33,25 @@ class Measured(NamedTuple):
 
 
 def measure_batch(trajectories: Sequence[Trajectory], preset: Preset) -> list[Measured]:
-    """Measures up to `BATCH` videos."""
-    if not trajectories:
-        return []
+    """Measures videos side by side, as one call is too small to fill the cores.
+
+    Every call has one shape, so a video's numbers owe nothing to the others.
+    """
     size = 1 if preset.head else BATCH  # A head costs too much to run on padding.
-    if len(trajectories) > size:
-        return [measure_batch([trajectory], preset)[0] for trajectory in trajectories]
+    calls = [trajectories[start : start + size] for start in range(0, len(trajectories), size)]
+    device = devices.device()
+
+    def run(call: Sequence[Trajectory]) -> list[Measured]:
+        with jax.default_device(device):  # A new thread does not inherit the caller's choice.
+            return _in_one_call(call, preset, size)
+
+    if len(calls) < 2:
+        return [measured for call in calls for measured in run(call)]
+    with ThreadPoolExecutor(min(threads.cores(), _MOST_THREADS)) as pool:
+        return [measured for batch in pool.map(run, calls) for measured in batch]
+
+
+def _in_one_call(trajectories: Sequence[Trajectory], preset: Preset, size: int) -> list[Measured]:
     arrays, lengths = {}, {}
     for readout in preset.readouts:
         arrays[readout], lengths[readout] = _padded(readout, trajectories, size)
@@ -86,6 +104,7 @@ def _judge(
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3, 4))
+@traced.once
 def _measure(
     arrays: dict[Readout, jax.Array],
     lengths: dict[Readout, jax.Array],
