@@ -8,6 +8,8 @@ the same layer and runs eagerly, in the faster of float32 and 16 bits.
 
 import functools
 import sys
+import tempfile
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -16,13 +18,12 @@ import tabulate
 from geophys_jax.backbones import gabor, layers, registry, vonenet
 from geophys_jax.decision import recipes
 from geophys_jax.pipeline import devices
-from geophys_jax.pipeline.encoder import Encoder
-from geophys_jax.weights import store
+from geophys_jax.pipeline.trajectories import Pipeline
 from perf import synthetic
 from perf.pytorch import DEVICE, HALF, normalise, timm, torch, transformers
 from perf.timing import encoder_seconds, seconds
 
-FRAMES = 60 if DEVICE == "cuda" else 12
+FRAMES = 60 if DEVICE == "cuda" else 16
 
 
 class DenseGabor(torch.nn.Module):
@@ -82,18 +83,17 @@ def time_pytorch(model: torch.nn.Module, frames: np.ndarray, whole_clip: bool) -
 
 def time_backbone(name: str) -> dict:
     backbone, member = registry.get(name), recipes.paper_member(name)
-    parts = backbone.parts([member.layer])
-    params = store.convert(name, synthetic.Inventor()) if parts else {}
-    compute = devices.choose_compute("auto", backbone)
+    with tempfile.TemporaryDirectory() as folder:
+        if backbone.parts([member.layer]):
+            synthetic.port_random_weights(name, Path(folder))
+        readouts = list(member.readouts().values())
+        pipeline = Pipeline(readouts, weights_dir=Path(folder), cache_dir=None)
     whole_clip = backbone.frames_per_step > 1
-    size = FRAMES if whole_clip else devices.choose_chunk_size(None, backbone)
-    network = backbone.build({part: params[part] for part in parts}, compute)
-    encoder = Encoder(network, list(member.readouts().values()), size, compute.incremental)
     frames = np.stack(list(synthetic.moving_frames(0, FRAMES, backbone.size, backbone.size)))
-    ours = encoder_seconds(encoder, frames, 0.5)
+    ours = encoder_seconds(pipeline, frames, 0.5)
     model = reference(backbone, member.layer)
     theirs = None if model is None else time_pytorch(model, frames, whole_clip)
-    return row(f"{name} {member.layer}, {compute.dtype}", ours, theirs)
+    return row(f"{name} {member.layer}, {pipeline.backbones[name]['precision']}", ours, theirs)
 
 
 def time_dense_gabor_in_jax() -> dict:

@@ -37,7 +37,7 @@ def main(backbone: str = "dinov2-small", frames: str = "60") -> None:
         forms["on the device, uint8"] = jax.device_put(clips)
         forms["on the device, float32"] = [clip / 255 for clip in jax.device_put(clips)]
 
-    alone = encoder_seconds(encoder, small)
+    alone = encoder_seconds(scorer.pipeline, small)
     times = {name: seconds(lambda x=form: scorer.best_of(x)) for name, form in forms.items()}
     rows = [(name, 1000 * t, t / alone) for name, t in {"encoder alone": alone, **times}.items()]
     print(backbone, "on", devices.device().device_kind)

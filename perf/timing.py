@@ -1,5 +1,6 @@
 """The one way that warm calls are timed."""
 
+import contextlib
 import statistics
 import time
 from collections.abc import Callable
@@ -7,7 +8,10 @@ from collections.abc import Callable
 import jax
 import numpy as np
 
-from geophys_jax.pipeline.encoder import Encoder
+from geophys_jax.pipeline.track import Track
+from geophys_jax.pipeline.trajectories import Pipeline
+from geophys_jax.video.pixels import gather
+from geophys_jax.video.sampling import MAX_FRAMES
 
 
 def seconds(call: Callable[[], object], budget: float = 2.0) -> float:
@@ -21,23 +25,23 @@ def seconds(call: Callable[[], object], budget: float = 2.0) -> float:
     return statistics.median(times)
 
 
-def encoder_seconds(encoder: Encoder, frames: np.ndarray, budget: float = 2.0) -> float:
-    """The encoder alone, on frames that are already resized and on the device."""
-    count = -(-len(frames) // encoder.chunk_size)
-    chunks = jax.device_put(list(np.resize(frames, (count, encoder.chunk_size, *frames.shape[1:]))))
-    slots = np.arange(encoder.chunk_size)
-
-    remembered = []
+def encoder_seconds(pipeline: Pipeline, frames: np.ndarray, budget: float = 2.0) -> float:
+    """A pipeline's one encoder alone, on frames that are already resized and on the device."""
+    (encoder,) = pipeline.encoders
+    clips = [
+        gather([[frame] for frame in clip], [encoder.view])
+        for clip in np.split(frames, range(MAX_FRAMES, len(frames), MAX_FRAMES))
+    ]
+    clips = [clip._replace(views=jax.device_put(clip.views)) for clip in clips]
 
     def run() -> None:
-        nonlocal remembered
-        outputs = []
-        for chunk in chunks:
-            if encoder.incremental:
-                output, remembered = encoder.encode_next(remembered, chunk, slots)
-            else:
-                output = encoder.encode(chunk, slots)
-            outputs.append(output)
-        jax.block_until_ready(outputs)
+        tracks = [Track(encoder) for _ in clips]
+        with contextlib.closing(pipeline.feeder(encoder)) as feeder:
+            for track, clip in zip(tracks, clips, strict=True):
+                feeder.add(track, clip)
+            feeder.flush()
+            for track in tracks:
+                track.start_reducing()
+                track.result()
 
     return seconds(run, budget)

@@ -76,7 +76,7 @@ def test_each_backbone_lowers_for_tpu(name, monkeypatch):
     slots = jax.ShapeDtypeStruct((8 * 16,), np.int32, sharding=spread)
 
     def on_eight(weights, pixels, slots):
-        outputs = encoder._encode_sharded(weights, pixels, slots, mesh, *made._static)
+        outputs = encoder._encode_sharded(weights, pixels, slots, mesh, *made._static, False)
         return list(made.reduce(outputs, np.arange(8)).values())
 
     exported = for_tpu(on_eight, made.weights, pixels, slots)

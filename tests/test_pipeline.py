@@ -62,6 +62,7 @@ def test_clips_on_the_device_share_chunks_with_each_other_and_the_host(by_chunk_
     calls, encode = [], encoder.Encoder.encode
     monkeypatch.setattr(encoder.Encoder, "encode", lambda *a: calls.append(1) or encode(*a))
     monkeypatch.setattr(devices, "results_lag", lambda: 2)  # As on an accelerator.
+    monkeypatch.setattr(scorer.pipeline.encoders[0], "chunks_at_once", 1)
     mixed = [video if n == 1 else jax.device_put(video) for n, video in enumerate(videos)]
     found = scorer.results(videos, scorer.trajectories(mixed))
     np.testing.assert_allclose([result.values for result in found], expected, rtol=1e-3)
@@ -161,7 +162,7 @@ def test_features_that_overflow_are_a_failure_and_are_not_cached(cheap, tmp_path
     monkeypatch.setattr(store, "load", enormous)
     scorer = gp.Scorer(**cheap | {"precision": "float16"}, cache_dir=tmp_path / "cache")
     assert scorer.score([clip(tmp_path / "a.mp4", count=4)])[0].status == "non_finite"
-    assert not (tmp_path / "cache").exists()
+    assert not list(tmp_path.rglob("*.npz"))
 
 
 def test_more_videos_than_one_batch_keep_their_order(scorer, tmp_path):

@@ -1,43 +1,56 @@
 """DINOv2 (Oquab et al., 2023) and DINOv3 (Siméoni et al., 2025)."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import nnx
 
 from geophys_jax.backbones import layers as nn
 from geophys_jax.backbones.transformer import Blocks, Rotation, ViTConfig, patches
+
+
+class _Stem(nnx.Module):
+    def __init__(self, config: ViTConfig, params: nn.Params):
+        self.patch = config.patch
+        # In float32 always: bfloat16 cannot tell neighbouring normalised grey levels apart.
+        self.embed = nn.Linear(params["embed"], "float32")
+        self.prefix = nn.frozen(params["prefix"])  # CLS, then any registers.
+        self.positions = nn.frozen(params["positions"]) if "positions" in params else None
+
+    def __call__(self, pixels: jax.Array) -> jax.Array:
+        x = self.embed(patches(nn.imagenet_normalise(pixels), self.patch))
+        prefix = self.prefix[...]
+        x = jnp.concatenate([jnp.broadcast_to(prefix, (len(x), *prefix.shape)), x], axis=1)
+        return x if self.positions is None else x + self.positions[...]
 
 
 class Dino(nn.Network):
     """Version 2 has a table of positions. Version 3 has none, and rotates queries and keys."""
 
     def __init__(self, config: ViTConfig, params: nn.Params, compute: nn.Compute):
-        stem = params["stem"]
         self.config = config
-        # In float32 always: bfloat16 cannot tell neighbouring normalised grey levels apart.
-        self.embed = nn.Linear(stem["embed"], "float32")
-        self.prefix = nn.frozen(stem["prefix"])  # CLS, then any registers.
-        self.positions = nn.frozen(stem["positions"]) if "positions" in stem else None
+        self.stem = _Stem(config, params["stem"])
         self.blocks = Blocks(config, params, compute)
 
     def __call__(
         self, pixels: jax.Array, layers: tuple[str, ...], context: nn.Context
     ) -> dict[str, nn.Features]:
-        x = self.embed(patches(nn.imagenet_normalise(pixels), self.config.patch))
-        prefix = self.prefix[...]
-        x = jnp.concatenate([jnp.broadcast_to(prefix, (len(x), *prefix.shape)), x], axis=1)
-        rotate = None
-        if self.positions is None:
-            rotate = _rotation(self.config)
-        else:
-            x = x + self.positions[...]
-        first = len(prefix)
-        return {
-            name: nn.Features(out[:, first:], out[:, first:], out[:, 0])
-            for name, out in self.blocks(x, layers, rotate, memory=context.memory)
-        }
+        outputs = self.blocks(self.stem(pixels), layers, self.rotation())
+        return {name: features(x, self.config) for name, x in outputs}
+
+    def rotation(self) -> Rotation | None:
+        return _rotation(self.config) if self.stem.positions is None else None
 
 
+def features(x: jax.Array, config: ViTConfig) -> nn.Features:
+    """Splits a block's `[B, N, D]` output."""
+    tokens = x[:, 1 + config.registers :]
+    return nn.Features(tokens, tokens, x[:, 0])
+
+
+@functools.cache  # So that it can be a static argument of `jit`.
 def _rotation(config: ViTConfig) -> Rotation:
     centres = 2 * (np.arange(config.grid) + 0.5) / config.grid - 1
     frequencies = 100.0 ** -np.linspace(0, 1, config.head_size // 4, endpoint=False)

@@ -4,6 +4,7 @@ Only convolutions and the inputs of products are narrowed to 16 bits. Norms and 
 stay in float32, because the signals are differences of nearly equal features.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from flax import nnx
 
 Params = dict[str, Any]  # Nested dictionaries of float32 NumPy arrays.
+Remembered = list[tuple[jax.Array, jax.Array]]  # See `Memory`.
 HIGHEST = jax.lax.Precision.HIGHEST
 GRID = 16
 
@@ -26,7 +28,7 @@ class Compute(NamedTuple):
     Attributes:
       dtype: the type of their inputs.
       cudnn: whether cuDNN runs attention.
-      incremental: whether frames go through one by one, with a `Memory` of the one before.
+      incremental: whether frames go through in order, with a `Memory` of the one before.
     """
 
     dtype: str = "float32"
@@ -42,14 +44,17 @@ class Memory:
     whole feature, which on a calm clip is more than the step.
     """
 
-    def __init__(self, previous: Sequence[tuple[jax.Array, jax.Array]] = ()):
-        self._previous = iter(previous)
-        self.current: list[tuple[jax.Array, jax.Array]] = []
+    def __init__(self, previous: Remembered, count: jax.Array):
+        """`count` is how many of the next frames are real. The rest are padding."""
+        self._previous, self._count = iter(previous), count
+        self.current: Remembered = []
 
     def apply(self, linear: Callable[[jax.Array], jax.Array], x: jax.Array) -> jax.Array:
-        last_x, last_y = next(self._previous, (0.0, 0.0))
-        y = last_y + linear(x - last_x)
-        self.current.append((x, y))
+        """`linear(x)` for the next B frames of a clip, `[B, ...]`."""
+        last_x, last_y = next(self._previous)
+        changes = linear(x - jnp.concatenate([last_x[None], x[:-1]]))
+        y = jnp.stack(list(itertools.accumulate(jnp.unstack(changes), initial=last_y))[1:])
+        self.current.append((x[self._count - 1], y[self._count - 1]))
         return y
 
 
@@ -58,7 +63,6 @@ class Context(NamedTuple):
 
     slots: jax.Array  # [B]: each frame's place in its own clip, or -1 for padding.
     noise: bool = False  # VOneNet's neuronal noise.
-    memory: Memory | None = None
 
 
 class Features(NamedTuple):
@@ -87,15 +91,28 @@ def product(spec: str, a: jax.Array, b: jax.Array) -> jax.Array:
 
 
 def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
-    """`[B, H, W, C]` by `[k, k, C, D]`, padded evenly as in PyTorch, which `SAME` is not."""
-    return jax.lax.conv_general_dilated(
-        x.astype(kernel.dtype),
-        kernel,
-        (stride, stride),
-        [(kernel.shape[0] // 2,) * 2] * 2,
-        dimension_numbers=("NHWC", "HWIO", "NHWC"),
-        precision=precision_for(kernel.dtype),
-    ).astype(jnp.float32)
+    """`[B, H, H, C]` by `[k, k, C, D]`, padded evenly as in PyTorch, which `SAME` is not."""
+    size = len(kernel)
+
+    def direct() -> jax.Array:
+        return jax.lax.conv_general_dilated(
+            x.astype(kernel.dtype),
+            kernel,
+            (stride, stride),
+            [(size // 2,) * 2] * 2,
+            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+            precision=precision_for(kernel.dtype),
+        ).astype(jnp.float32)
+
+    def by_patches() -> jax.Array:
+        places = np.arange(0, x.shape[1], stride)[:, None] + np.arange(size)
+        padded = jnp.pad(x, ((0, 0), *[(size // 2,) * 2] * 2, (0, 0)))
+        patches = padded[:, places[:, None, :, None], places[None, :, None, :]]
+        return product("bhwijc,ijcd->bhwd", patches, kernel)
+
+    # A CPU's convolution is slow where the kernel is larger than the patches that it reads.
+    is_small = size > 1 and (x.shape[1] // stride) ** 2 < kernel.shape[-1] // 2
+    return jax.lax.platform_dependent(cpu=by_patches, default=direct) if is_small else direct()
 
 
 def imagenet_normalise(pixels: jax.Array) -> jax.Array:

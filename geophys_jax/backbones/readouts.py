@@ -30,7 +30,7 @@ class Readout:
         backbone = registry.get(self.backbone)
         check_choice(f"layer of {self.backbone}", self.layer, backbone.layers)
         check_choice("prep", self.prep, PREPS)
-        if self.route == "cls" and not backbone.has_cls:
+        if self.route == "cls" and not backbone.is_image_transformer:
             raise GeoPhysError(f"{self.backbone} has no CLS token.")
         on_grid = backbone.frames_per_step == 1 and (not backbone.vit or backbone.vit.grid == GRID)
         if self.route == "objects" and not on_grid:

@@ -37,7 +37,7 @@ class Backbone:
         return self.vit.size if self.vit else 224
 
     @property
-    def has_cls(self) -> bool:
+    def is_image_transformer(self) -> bool:
         return self.vit is not None and self.frames_per_step == 1
 
     def parts(self, layers: Iterable[str]) -> list[str]:

@@ -74,9 +74,7 @@ def attend(
 class Block(nnx.Module):
     def __init__(self, config: ViTConfig, params: Params, compute: Compute):
         self.heads = config.heads
-        # Attention is not linear, so it cannot work on changes. It is a small part of the cost.
-        self.attention_dtype = "float32" if compute.incremental else compute.dtype
-        self.cudnn = compute.cudnn
+        self.incremental, self.cudnn = compute.incremental, compute.cudnn
         self.norm1 = LayerNorm(params["norm1"], config.epsilon)
         self.qkv = Linear(params["qkv"], compute.dtype)
         self.out = Linear(params["out"], compute.dtype)
@@ -87,6 +85,10 @@ class Block(nnx.Module):
         self.scale1 = frozen(params["scale1"])
         self.scale2 = frozen(params["scale2"])
 
+    def linear_sizes(self) -> list[tuple[int, ...]]:
+        """The widths into and out of each linear layer, in the order that they run."""
+        return [layer.kernel.shape for layer in (self.qkv, self.out, self.up, self.down)]
+
     def __call__(
         self, x: jax.Array, rotate: Rotation | None, length: jax.Array | None, memory: Memory | None
     ) -> jax.Array:
@@ -96,8 +98,10 @@ class Block(nnx.Module):
         )
         if rotate is not None:
             q, k = rotate(q), rotate(k)
-        q, k, v = (part.astype(self.attention_dtype) for part in (q, k, v))
-        mixed = attend(q, k, v, length, self.cudnn).reshape(x.shape)
+        # Attention is not linear, so it cannot work on changes. It is a small part of the cost.
+        dtype = jnp.float32 if self.incremental else self.qkv.kernel[...].dtype
+        q, k, v = (part.astype(dtype) for part in (q, k, v))
+        mixed = attend(q, k, v, length, self.cudnn and dtype != jnp.float32).reshape(x.shape)
         x = x + self.scale1[...] * self.out(mixed, memory)
         hidden = self.up(self.norm2(x), memory)
         # The exact GELU. JAX's own exact form uses erfc, which costs several times more.
@@ -118,10 +122,9 @@ class Blocks(nnx.Module):
         layers: tuple[str, ...],
         rotate: Rotation | None = None,
         length: jax.Array | None = None,
-        memory: Memory | None = None,
     ) -> Iterator[tuple[str, jax.Array]]:
         """Yields each of `layers` with its output, taken before any final norm."""
         for number in range(1, max(map(int, layers)) + 1):
-            x = self.blocks[number - 1](x, rotate, length, memory)
+            x = self.blocks[number - 1](x, rotate, length, None)
             if str(number) in layers:
                 yield str(number), x

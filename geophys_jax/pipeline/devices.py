@@ -24,7 +24,7 @@ def choose_compute(precision: str, backbone: Backbone) -> Compute:
     """`auto` is 16 bits only where that is both fast and fine enough for a calm clip."""
     check_choice("precision", precision, PRECISIONS)
     platform = device().platform
-    can_increment = platform == "cpu" and backbone.vit is not None and backbone.frames_per_step == 1
+    can_increment = platform == "cpu" and backbone.is_image_transformer
     if precision == "auto":
         precision = "float16" if platform == "gpu" else "float32"
         if can_increment and __cpu_features__.get("AVX512BF16"):

@@ -10,20 +10,19 @@ import numpy as np
 from flax import nnx
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from geophys_jax import threads
 from geophys_jax.backbones import registry
-from geophys_jax.backbones.layers import Context, Features, Memory, Network
+from geophys_jax.backbones.layers import Context, Features, Network
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.geometry import routes
 from geophys_jax.geometry.objects import curves, pictures
-from geophys_jax.pipeline import devices
+from geophys_jax.pipeline import devices, lanes
 from geophys_jax.video.sampling import MAX_FRAMES
 
 # Arrays with a row per frame, by layer and by the part of `Features` that they hold.
 Outputs = dict[tuple[str, str], jax.Array]
-# Two sets of what a `Memory` holds: the last frame's, and spare buffers for the next frame's.
-# Writing into the set that is being read would make XLA copy all of it.
-Remembered = list[list[tuple[jax.Array, jax.Array]]]
+Shape = tuple[nnx.GraphDef, Any]  # All that a module is, but for its weights.
 Chunk = tuple[np.ndarray | jax.Array, np.ndarray]  # Pixels and slots; see `Context`.
 
 _PIXELS = ("", "pixels")  # Small pictures, in which objects are outlined.
@@ -33,50 +32,56 @@ _EACH, _ALL = PartitionSpec("chunks"), PartitionSpec()
 class Encoder:
     """One pass of one backbone. Its readouts share a preprocessing and a noise setting."""
 
-    def __init__(
-        self,
-        network: Network,
-        readouts: Sequence[Readout],
-        chunk_size: int,
-        incremental: bool = False,
-    ):
-        self.readouts = tuple(readouts)
-        self.incremental = incremental
-        self.chunk_size = 1 if incremental else chunk_size
-        # Each frame then waits for the one before, and a CPU's devices share its cores anyway.
-        self.devices = devices.local()[: 1 if incremental else None]
+    def __init__(self, network: Network, readouts: Sequence[Readout], chunk_size: int):
+        self.network, self.readouts, self.chunk_size = network, tuple(readouts), chunk_size
+        self.devices = devices.local()
         self.view, self.noise = readouts[0].view, readouts[0].noise
-        self.frames_per_step = registry.get(readouts[0].backbone).frames_per_step
-        # Split once: flattening a module on every call would cost more than a small chunk does.
-        graph, state = nnx.split(network)
-        self.weights, tree = jax.tree.flatten(state)
-        self._static = (graph, tree, self.readouts)
+        backbone = registry.get(readouts[0].backbone)
+        self.frames_per_step = backbone.frames_per_step
+        self.weights, shape = flatten(network)
+        self._static = (shape, self.readouts)
+        # XLA hands convolutions to its own threads. A video model's operations are large enough.
+        is_one_cpu = [device.platform for device in self.devices] == ["cpu"]
+        self._on_lanes = is_one_cpu and backbone.is_image_transformer
+        self.chunks_at_once = lanes.count() if self._on_lanes else len(self.devices)
 
     def encode(
         self,
         pixels: np.ndarray | jax.Array,
         slots: np.ndarray | jax.Array,
         weights: list[jax.Array] | None = None,
+        widen: bool = False,
     ) -> Outputs:
         """Starts the network on a chunk; see `Context`. A trace passes its own `weights`."""
-        return _encode(weights or self.weights, None, None, pixels, slots, *self._static)[0]
+        return _encode(weights or self.weights, pixels, slots, *self._static, widen)
 
-    def encode_together(self, chunks: Sequence[Chunk]) -> list[Outputs]:
-        """Starts the network on chunks of one shape, at most one for each device, in one call.
+    def encode_together(self, chunks: Sequence[Chunk], *, widen: bool) -> list[Outputs]:
+        """Starts the network on up to `chunks_at_once` chunks of one shape.
 
         The outputs are sent to the first device, where the frames of a clip meet again.
+        With `widen`, weights of 16 bits are multiplied in float32.
         """
+        if self._on_lanes:
+            encode = functools.partial(self._encode_on_lane, self._lane_weights, widen)
+            return list(threads.map_ahead(encode, chunks, len(chunks)))
         if len(chunks) == 1:  # So a short run takes no memory on the other devices.
-            return [self.encode(*chunks[0])]
+            return [self.encode(*chunks[0], None, widen)]
         padded = [*chunks, *[chunks[-1]] * (len(self.devices) - len(chunks))]
         pixels, slots = (self._sharded(parts) for parts in zip(*padded, strict=True))
-        outputs = _encode_sharded(self._replicas, pixels, slots, self._mesh, *self._static)
+        outputs = _encode_sharded(self._replicas, pixels, slots, self._mesh, *self._static, widen)
         pieces = {
             key: {shard.device: shard.data for shard in x.addressable_shards}
             for key, x in outputs.items()
         }
         apart = [{key: on[d] for key, on in pieces.items()} for d in self.devices[: len(chunks)]]
         return jax.device_put(apart, self.devices[0])
+
+    def _encode_on_lane(self, weights: list[jax.Array], widen: bool, chunk: Chunk) -> Outputs:
+        return jax.device_get(self.encode(*lanes.put(chunk), weights, widen))
+
+    @functools.cached_property
+    def _lane_weights(self) -> list[jax.Array]:
+        return lanes.put(self.weights)
 
     @functools.cached_property
     def _mesh(self) -> Mesh:
@@ -94,23 +99,21 @@ class Encoder:
             jax.device_put(list(parts), self.devices),
         )
 
-    def encode_next(
-        self, remembered: Remembered, pixels: np.ndarray | jax.Array, slots: np.ndarray
-    ) -> tuple[Outputs, Remembered]:
-        """Encodes a clip's next frame from what is `remembered` of the last, and uses that up."""
-        last, spare = remembered or jax.tree.map(jnp.zeros_like, [self._memory_shapes] * 2)
-        outputs, current = _encode(self.weights, last, spare, pixels, slots, *self._static)
-        return outputs, [current, last]
-
-    @functools.cached_property
-    def _memory_shapes(self) -> list:
-        frame = np.zeros((1, self.view.size, self.view.size, 3), np.uint8)
-        return _encode.eval_shape(self.weights, [], None, frame, np.zeros(1, int), *self._static)[1]
-
     def reduce(self, outputs: Outputs, rows: np.ndarray) -> dict[Readout, jax.Array]:
         """Starts reducing a clip whose frame t is row `rows[t]` of `outputs`."""
         padded = np.pad(rows, (0, MAX_FRAMES - len(rows)), "edge")
         return _reduce(outputs, padded, len(rows), self.readouts)
+
+
+def flatten(module: nnx.Module) -> tuple[list[jax.Array], Shape]:
+    """Done once: flattening a module on every call would cost more than a small chunk does."""
+    graph, state = nnx.split(module)
+    weights, tree = jax.tree.flatten(state)
+    return weights, (graph, tree)
+
+
+def rebuild(weights: list[jax.Array], shape: Shape) -> Any:
+    return nnx.merge(shape[0], jax.tree.unflatten(shape[1], weights))
 
 
 def to_host(readout: Readout, reduced: jax.Array, length: int) -> np.ndarray:
@@ -131,27 +134,30 @@ def _part(features: Features, name: str) -> jax.Array:
     return getattr(features, "full" if name == "flat" else name)
 
 
-@functools.partial(jax.jit, static_argnums=(5, 6, 7), donate_argnames="spare", keep_unused=True)
-def _encode(
-    weights: list[jax.Array],
-    last: list | None,
-    spare: list | None,
-    pixels: jax.Array,
-    slots: jax.Array,
-    graph: nnx.GraphDef,
-    tree: Any,
-    readouts: tuple[Readout, ...],
-) -> tuple[Outputs, list]:
-    network = nnx.merge(graph, jax.tree.unflatten(tree, weights))
-    layers = tuple({readout.layer for readout in readouts})
-    # A clip's first frame owes nothing to the clip before it.
-    last = jax.tree.map(lambda x: jnp.where(slots[0] == 0, 0, x), last)
-    memory = None if last is None else Memory(last)
-    features = network(pixels, layers, Context(slots, readouts[0].noise, memory))
+def select_outputs(
+    features: dict[str, Features], pixels: jax.Array, readouts: Sequence[Readout]
+) -> Outputs:
+    """What `readouts` need of some frames."""
     outputs = {(layer, p): _part(features[layer], p) for layer, p in map(_source, readouts)}
     if any(readout.route == "objects" for readout in readouts):
         outputs[_PIXELS] = pictures.shrink(pixels.astype(jnp.float32) / 255, curves.PICTURE)
-    return outputs, memory.current if memory else []
+    return outputs
+
+
+@functools.partial(jax.jit, static_argnums=(3, 4, 5))
+def _encode(
+    weights: list[jax.Array],
+    pixels: jax.Array,
+    slots: jax.Array,
+    shape: Shape,
+    readouts: tuple[Readout, ...],
+    widen: bool,
+) -> Outputs:
+    if widen:
+        weights = [array.astype(jnp.float32) for array in weights]
+    layers = tuple({readout.layer for readout in readouts})
+    features = rebuild(weights, shape)(pixels, layers, Context(slots, readouts[0].noise))
+    return select_outputs(features, pixels, readouts)
 
 
 @functools.partial(jax.jit, static_argnums=(3, 4, 5, 6))
@@ -160,14 +166,14 @@ def _encode_sharded(
     pixels: jax.Array,
     slots: jax.Array,
     mesh: Mesh,
-    graph: nnx.GraphDef,
-    tree: Any,
+    shape: Shape,
     readouts: tuple[Readout, ...],
+    widen: bool,
 ) -> Outputs:
     """Each device runs the one-device program on its chunk, and none waits for another."""
 
     def on_one(weights: list[jax.Array], pixels: jax.Array, slots: jax.Array) -> Outputs:
-        return _encode(weights, None, None, pixels, slots, graph, tree, readouts)[0]
+        return _encode(weights, pixels, slots, shape, readouts, widen)
 
     on_each = jax.shard_map(
         on_one, mesh=mesh, in_specs=(_ALL, _EACH, _EACH), out_specs=_EACH, check_vma=False

@@ -4,9 +4,9 @@ import numpy as np
 
 from geophys_jax import threads
 from geophys_jax.errors import GeoPhysError, VideoError
-from geophys_jax.pipeline.packing import Packer, Track
 from geophys_jax.pipeline.shelf import Shelf
-from geophys_jax.pipeline.trajectories import Pipeline, Trajectory
+from geophys_jax.pipeline.track import Track
+from geophys_jax.pipeline.trajectories import Feeder, Pipeline, Trajectory
 from geophys_jax.video import windows
 from geophys_jax.video.array_pixels import from_frames
 from geophys_jax.video.arrays import Frames
@@ -54,10 +54,10 @@ class _Window:
 
     def __init__(self, pipeline: Pipeline, plan: windows.ClipInfo):
         self.so_far: Trajectory | None = None
-        self._plan = plan
+        self._pipeline, self._plan = pipeline, plan
         self._tracks = [Track(encoder) for encoder in pipeline.encoders]
         self._views = with_motion_view([encoder.view for encoder in pipeline.encoders])
-        self._packers: list[Packer] = []
+        self._feeders: list[Feeder] = []
         self._last: Pixels | None = None
         self._thumbnails: list[np.ndarray] = []
 
@@ -74,20 +74,22 @@ class _Window:
                 arrays.update(track.result())
             self.so_far = Trajectory(self._plan.with_motion(np.stack(self._thumbnails)), arrays)
         if len(self._thumbnails) == len(self._plan.frames):  # Frees its features and pixels.
-            self._tracks, self._packers, self._last, self._thumbnails = [], [], None, []
+            for feeder in self._feeders:
+                feeder.close()
+            self._tracks, self._feeders, self._last, self._thumbnails = [], [], None, []
 
     def _encode(self, pixels: Pixels) -> None:
         # Chunks the size of the first feed, or most of each would be padding.
         size = max(MIN_FRAMES, len(pixels.thumbnails))
-        self._packers = self._packers or [
-            Packer(track.encoder, min(size, track.encoder.chunk_size)) for track in self._tracks
+        self._feeders = self._feeders or [
+            self._pipeline.feeder(track.encoder, size) for track in self._tracks
         ]
-        for track, packer in zip(self._tracks, self._packers, strict=True):
+        for track, feeder in zip(self._tracks, self._feeders, strict=True):
             view = track.encoder.view
             fresh = pixels.fresh[view].copy()
             if self._last is not None:
                 fresh[0] = (pixels.views[view][0] != self._last.views[view][-1]).any()
-            packer.add(track, pixels.views[view], fresh)
-            packer.flush()
+            feeder.add(track, pixels._replace(fresh={view: fresh}))
+            feeder.flush()
         self._last = pixels
         self._thumbnails += list(pixels.thumbnails)

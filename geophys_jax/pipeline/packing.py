@@ -1,6 +1,5 @@
 """Packs the frames of many clips into chunks of one size, so that an encoder compiles once."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,51 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from geophys_jax.backbones.readouts import Readout
-from geophys_jax.pipeline.encoder import (
-    Chunk,
-    Encoder,
-    Outputs,
-    Remembered,
-    blank_outputs,
-    place_outputs,
-    to_host,
-)
+from geophys_jax.pipeline.encoder import Chunk, Encoder
+from geophys_jax.pipeline.track import Track
+from geophys_jax.video.pixels import Pixels
 from geophys_jax.video.sampling import MAX_FRAMES
 
 _CLIP_SIZES = (16, 32, MAX_FRAMES)  # A video model's cost is quadratic, so it gets three shapes.
-
-
-@dataclasses.dataclass(eq=False)
-class Track:
-    """One clip on its way through one encoder. A repeated frame reuses an earlier row."""
-
-    encoder: Encoder
-    rows: list[int] = dataclasses.field(default_factory=list)
-    outputs: Outputs = dataclasses.field(default_factory=dict)
-    unstarted: int = 0  # The chunks that hold some of its frames and have not started.
-    _reduced: dict[Readout, jax.Array] | None = None
-
-    @property
-    def waiting(self) -> bool:
-        return self.unstarted > 0
-
-    def start_reducing(self, *, keep: bool = False) -> None:
-        """Queues the reduction. Unless `keep`, the features are freed and no frame may follow."""
-        if self.outputs:
-            self._reduced = self.encoder.reduce(self.outputs, np.array(self.rows))
-            if not keep:
-                self.outputs = {}
-
-    def result(self) -> dict[Readout, np.ndarray]:
-        assert self._reduced is not None
-        return {r: to_host(r, array, len(self.rows)) for r, array in self._reduced.items()}
-
-    def store(self, chunk: Outputs, rows: np.ndarray | None) -> None:
-        """Takes row i of `chunk` as its row `rows[i]`. With no `rows`, the chunk is the clip."""
-        if rows is not None:
-            chunk = place_outputs(self.outputs or blank_outputs(chunk), chunk, rows)
-        self.outputs = chunk
 
 
 class _Run(NamedTuple):
@@ -75,35 +35,27 @@ class _Packed(NamedTuple):
 class Packer:
     """Queues frames for an encoder, and starts it whenever each device has a full chunk."""
 
-    def __init__(self, encoder: Encoder, chunk_size: int | None = None):
-        self._encoder = encoder
-        self._size = chunk_size or encoder.chunk_size
+    def __init__(self, encoder: Encoder, chunk_size: int, *, widen: bool = False):
+        """`widen` is that of `Encoder.encode_together`."""
+        self._encoder, self._size, self._widen = encoder, chunk_size, widen
         self._queue: list[_Run] = []
         self._queued = 0
         self._packed: dict[int, list[_Packed]] = {}  # By the number of frames in a chunk.
-        self._remembered: Remembered = []
 
-    def add(self, track: Track, pixels: np.ndarray | jax.Array, fresh: np.ndarray) -> None:
-        """Appends frames to the latest clip, or a new one. `fresh` is false for a repeat."""
+    def add(self, track: Track, pixels: Pixels) -> None:
+        """Appends frames to the latest clip, or a new one."""
+        view, first = self._encoder.view, len(track.rows)
         if self._encoder.frames_per_step > 1:
-            self._add_whole_clip(track, pixels)
-            return
-        # Repeats share features exactly, or rounding would invent an angle between them.
-        first = len(track.rows)
-        for slot, is_fresh in enumerate(fresh | self._encoder.noise, start=first):
-            track.rows.append(slot if is_fresh else track.rows[-1])
-        new = [slot for slot in range(first, len(track.rows)) if track.rows[slot] == slot]
-        if self._encoder.incremental:
-            for slot in new:
-                frame, slots = pixels[slot - first][None], np.array([slot])
-                chunk, self._remembered = self._encoder.encode_next(self._remembered, frame, slots)
-                track.store(chunk, slots)
-            return
-        while new:
-            slots, new = (
-                np.array(new[: self._size - self._queued]),
-                new[self._size - self._queued :],
-            )
+            self._add_whole_clip(track, pixels.views[view])
+        else:
+            self.queue(track, pixels.views[view], track.extend(pixels.fresh[view]), first)
+
+    def queue(
+        self, track: Track, pixels: np.ndarray | jax.Array, new: np.ndarray, first: int
+    ) -> None:
+        """Queues the frames in the slots `new`. `pixels` begins at slot `first`."""
+        while len(new):
+            slots, new = np.split(new, [self._size - self._queued])
             places = slice(self._queued, self._queued + len(slots))
             self._queue.append(_Run(track, pixels, slots - first, slots, places))
             self._queued = places.stop
@@ -118,6 +70,9 @@ class Packer:
         for size in list(self._packed):
             self._start(size)
 
+    def close(self) -> None:
+        """Nothing runs that could be stopped."""
+
     def _pack(self) -> None:
         runs, self._queue, self._queued = self._queue, [], 0
         slots, owners = np.full(self._size, -1), []
@@ -130,12 +85,12 @@ class Packer:
     def _submit(self, packed: _Packed) -> None:
         size = len(packed.chunk[1])
         self._packed.setdefault(size, []).append(packed)
-        if len(self._packed[size]) == len(self._encoder.devices):
+        if len(self._packed[size]) == self._encoder.chunks_at_once:
             self._start(size)
 
     def _start(self, size: int) -> None:
         together = self._packed.pop(size)
-        encoded = self._encoder.encode_together([packed.chunk for packed in together])
+        encoded = self._encoder.encode_together([p.chunk for p in together], widen=self._widen)
         for packed, outputs in zip(together, encoded, strict=True):
             for track, rows in packed.owners:
                 track.store(outputs, rows)

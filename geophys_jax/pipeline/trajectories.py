@@ -17,13 +17,18 @@ from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.pipeline import devices
 from geophys_jax.pipeline.cache import Cache
+from geophys_jax.pipeline.calm import CalmPacker
 from geophys_jax.pipeline.encoder import Encoder
+from geophys_jax.pipeline.incremental import Relay, Stages
 from geophys_jax.pipeline.intake import Intake, Job, Piece
-from geophys_jax.pipeline.packing import Packer, Track
+from geophys_jax.pipeline.packing import Packer
 from geophys_jax.pipeline.shelf import Shelf
+from geophys_jax.pipeline.track import Track
 from geophys_jax.video import clips, windows, workers
 from geophys_jax.video.sampling import Sampling
 from geophys_jax.weights import store
+
+Feeder = Packer | CalmPacker | Relay
 
 _MOST_THREADS = 32
 _MOST_WAITING = 128  # Steps held back while a chunk fills.
@@ -93,6 +98,7 @@ class Pipeline:
         self.readouts = tuple(sorted(set(readouts)))
         self.encoders: list[Encoder] = []
         self.backbones: dict[str, dict[str, Any]] = {}
+        self._stages: dict[Encoder, Stages] = {}
         for name, group in itertools.groupby(self.readouts, lambda readout: readout.backbone):
             self._load(registry.get(name), list(group), weights_dir, precision, chunk_size)
         identities = {
@@ -119,13 +125,25 @@ class Pipeline:
         network = backbone.build(params, compute)
         for key in sorted({(readout.prep, readout.noise) for readout in readouts}):
             same = [readout for readout in readouts if (readout.prep, readout.noise) == key]
-            self.encoders.append(Encoder(network, same, chunk_size, compute.incremental))
+            self.encoders.append(encoder := Encoder(network, same, chunk_size))
+            if compute.incremental:
+                self._stages[encoder] = Stages(encoder)
+
+    def feeder(self, encoder: Encoder, part_size: int | None = None) -> Feeder:
+        """What takes one run's frames to `encoder`. `part_size` is for a clip fed in parts."""
+        if encoder in self._stages:
+            return Relay(self._stages[encoder])
+        size = min(encoder.chunk_size, part_size or encoder.chunk_size)
+        precision = self.backbones[encoder.readouts[0].backbone]["precision"]
+        if precision == "float32" or encoder.frames_per_step > 1:
+            return Packer(encoder, size)
+        return CalmPacker(encoder, size, open_ended=part_size is not None)
 
     def run(
         self, videos: Sequence[clips.Video], samplings: Sequence[Sampling]
     ) -> Iterator[Trajectory | VideoError]:
         """Yields, in order, each video's trajectory or the reason that it has none."""
-        packers = {encoder: Packer(encoder) for encoder in self.encoders}
+        feeders = {encoder: self.feeder(encoder) for encoder in self.encoders}
         under_way: collections.deque[_Step] = collections.deque()
         lag = 2 * devices.results_lag()  # A short video is two steps.
 
@@ -134,15 +152,18 @@ class Pipeline:
                 return True
             return len(under_way) > lag and all(under_way[i].is_queued_whole for i in (0, lag))
 
-        with contextlib.closing(self._pieces(videos, samplings)) as pieces:
+        with contextlib.ExitStack() as stack:
+            for feeder in feeders.values():
+                stack.callback(feeder.close)
+            pieces = stack.enter_context(contextlib.closing(self._pieces(videos, samplings)))
             for piece in itertools.chain(pieces, [None]):
                 if piece is not None:
-                    under_way.append(_start(piece, packers))
+                    under_way.append(_start(piece, feeders))
                 for track in (t for step in under_way for t in step.tracks if not t.waiting):
                     track.start_reducing()
                 while under_way and (piece is None or oldest_is_due()):
                     if (step := under_way.popleft()).tracks:
-                        _collect(step, packers)
+                        _collect(step, feeders)
                     else:
                         yield self._finish(step.job)
 
@@ -176,22 +197,21 @@ class Pipeline:
         return error or Trajectory.of_windows(job.windows, job.shelf)
 
 
-def _start(piece: Piece, packers: dict[Encoder, Packer]) -> _Step:
+def _start(piece: Piece, feeders: dict[Encoder, Feeder]) -> _Step:
     job, pixels = piece
     step = _Step(job, [])
     if pixels is not None:
         for encoder in job.encoders:
             step.tracks.append(Track(encoder))
-            view = encoder.view
-            packers[encoder].add(step.tracks[-1], pixels.views[view], pixels.fresh[view])
+            feeders[encoder].add(step.tracks[-1], pixels)
     return step
 
 
-def _collect(step: _Step, packers: dict[Encoder, Packer]) -> None:
+def _collect(step: _Step, feeders: dict[Encoder, Feeder]) -> None:
     """Waits for a window's results, and shelves them."""
     for track in step.tracks:
         if track.waiting:
-            packers[track.encoder].flush()
+            feeders[track.encoder].flush()
     for track in step.tracks:
         track.start_reducing()
         try:
