@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import geophys_jax as gp
-from geophys_jax.backbones import registry
+from geophys_jax.backbones import registry, transformer
 from geophys_jax.backbones.layers import Compute
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.decision import head, head_files, recipes
@@ -102,3 +102,16 @@ def test_the_signals_lower_for_tpu():
     members = (Member("dinov2-small", "1", Measurement("prediction_residual")),)
     (readout,) = members[0].readouts().values()
     for_tpu(lambda z, n: measuring.member_values({readout: z}, {readout: n}, members), z[0], 9)
+
+
+def test_fused_attention_has_a_gradient_for_an_odd_number_of_tokens(monkeypatch):
+    def without_gradient(q, k, v, **_):
+        return jax.lax.stop_gradient(transformer.attend(q, k, v, None, False))
+
+    def gradient(cudnn):
+        return jax.grad(lambda x: transformer.attend(x, x, x, None, cudnn).var())(tokens)
+
+    monkeypatch.setattr(jax.nn, "dot_product_attention", without_gradient)
+    tokens = jax.random.normal(jax.random.key(0), (1, 5, 2, 8))
+    np.testing.assert_allclose(gradient(True), gradient(False), rtol=1e-5)
+    assert gradient(True).any()

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
+from jax.typing import DTypeLike
 
 Params = dict[str, Any]  # Nested dictionaries of float32 NumPy arrays.
 Remembered = list[tuple[jax.Array, jax.Array]]  # See `Memory`.
@@ -82,11 +83,11 @@ def precision_for(dtype: jnp.dtype) -> jax.lax.Precision | None:
     return HIGHEST if dtype == jnp.float32 else None
 
 
-def product(spec: str, a: jax.Array, b: jax.Array) -> jax.Array:
-    """An einsum with inputs of `b`'s type and a float32 result."""
+def product(spec: str, a: jax.Array, b: jax.Array, result: DTypeLike = jnp.float32) -> jax.Array:
+    """An einsum with inputs of `b`'s type. Sums are kept in float32 whatever the `result`."""
     precision = precision_for(b.dtype)
     return jnp.einsum(
-        spec, a.astype(b.dtype), b, precision=precision, preferred_element_type=jnp.float32
+        spec, a.astype(b.dtype), b, precision=precision, preferred_element_type=result
     )
 
 
@@ -154,11 +155,13 @@ class Linear(nnx.Module):
         self.kernel = frozen(params["kernel"], dtype)
         self.bias = frozen(params["bias"])
 
-    def __call__(self, x: jax.Array, memory: Memory | None = None) -> jax.Array:
+    def __call__(
+        self, x: jax.Array, memory: Memory | None = None, result: DTypeLike = jnp.float32
+    ) -> jax.Array:
         def linear(x: jax.Array) -> jax.Array:
-            return product("...i,io->...o", x, self.kernel[...])
+            return product("...i,io->...o", x, self.kernel[...], result)
 
-        return (memory.apply(linear, x) if memory else linear(x)) + self.bias[...]
+        return (memory.apply(linear, x) if memory else linear(x)) + self.bias[...].astype(result)
 
 
 class Conv(nnx.Module):

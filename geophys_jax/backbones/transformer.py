@@ -44,11 +44,26 @@ def attend(
     q: jax.Array, k: jax.Array, v: jax.Array, length: jax.Array | None, cudnn: bool
 ) -> jax.Array:
     """Attention over `[B, N, heads, d]`, in which only the first `length` keys are seen."""
-    if cudnn:
-        lengths = None if length is None else jnp.full(len(q), length, jnp.int32)
-        return jax.nn.dot_product_attention(
-            q, k, v, key_value_seq_lengths=lengths, implementation="cudnn"
-        )
+    return (_fused_attention if cudnn else _plain_attention)(q, k, v, length)
+
+
+@jax.custom_jvp
+def _fused_attention(
+    q: jax.Array, k: jax.Array, v: jax.Array, length: jax.Array | None
+) -> jax.Array:
+    lengths = None if length is None else jnp.full(len(q), length, jnp.int32)
+    return jax.nn.dot_product_attention(
+        q, k, v, key_value_seq_lengths=lengths, implementation="cudnn"
+    )
+
+
+# cuDNN has no gradient for an odd number of tokens.
+_fused_attention.defjvp(lambda inputs, tangents: jax.jvp(_plain_attention, inputs, tangents))
+
+
+def _plain_attention(
+    q: jax.Array, k: jax.Array, v: jax.Array, length: jax.Array | None
+) -> jax.Array:
     batch, count, heads, size = q.shape
 
     def one_head(q: jax.Array, k: jax.Array, v: jax.Array) -> jax.Array:
@@ -68,7 +83,7 @@ def attend(
             return jax.lax.map(lambda block: one_head(block, *qkv[1:]), blocks)
 
         mixed = jax.lax.map(in_blocks, (q, k, v))
-    return mixed.reshape(batch, heads, count, size).transpose(0, 2, 1, 3)
+    return mixed.reshape(batch, heads, count, size).transpose(0, 2, 1, 3).astype(v.dtype)
 
 
 class Block(nnx.Module):
@@ -93,17 +108,16 @@ class Block(nnx.Module):
         self, x: jax.Array, rotate: Rotation | None, length: jax.Array | None, memory: Memory | None
     ) -> jax.Array:
         """`[B, N, D]` to the same."""
-        q, k, v = jnp.unstack(
-            self.qkv(self.norm1(x), memory).reshape(*x.shape[:2], 3, self.heads, -1), axis=2
-        )
-        if rotate is not None:
-            q, k = rotate(q), rotate(k)
-        # Attention is not linear, so it cannot work on changes. It is a small part of the cost.
+        # What would be narrowed next is written narrow, as a GPU's memory is its limit. Attention
+        # and the GELU are not linear, so they cannot work on changes.
         dtype = jnp.float32 if self.incremental else self.qkv.kernel[...].dtype
-        q, k, v = (part.astype(dtype) for part in (q, k, v))
+        qkv = self.qkv(self.norm1(x), memory, dtype)
+        q, k, v = jnp.unstack(qkv.reshape(*x.shape[:2], 3, self.heads, -1), axis=2)
+        if rotate is not None:
+            q, k = rotate(q).astype(dtype), rotate(k).astype(dtype)
         mixed = attend(q, k, v, length, self.cudnn and dtype != jnp.float32).reshape(x.shape)
         x = x + self.scale1[...] * self.out(mixed, memory)
-        hidden = self.up(self.norm2(x), memory)
+        hidden = self.up(self.norm2(x), memory, dtype).astype(jnp.float32)
         # The exact GELU. JAX's own exact form uses erfc, which costs several times more.
         hidden = 0.5 * hidden * (1 + jax.lax.erf(hidden * 0.5**0.5))
         return x + self.scale2[...] * self.down(hidden, memory)

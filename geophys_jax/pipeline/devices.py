@@ -40,7 +40,7 @@ def choose_chunk_size(given: int | None, backbone: Backbone) -> int:
             raise GeoPhysError(f"The chunk size must be from 1 to 1024 frames, not {given}.")
         return given
     if device().platform != "cpu":
-        return 60
+        return 64  # Unless it is a multiple of 8, XLA copies every product's input to pad it.
     # Activations stay in a CPU's cache only for a frame or two. CORnet-S's are small beside its
     # kernels, which are read again for every call.
     return 6 if backbone.name == "cornet-s" else 2

@@ -130,7 +130,9 @@ def _source(readout: Readout) -> tuple[str, str]:
 
 def _part(features: Features, name: str) -> jax.Array:
     if name == "mean":
-        return features.tokens.mean(1)
+        # Unless the mean is set apart, XLA transposes every layer's output to suit it on a GPU.
+        rows = jax.lax.optimization_barrier(features.tokens.reshape(-1, features.tokens.shape[-1]))
+        return rows.reshape(features.tokens.shape).mean(1)
     return getattr(features, "full" if name == "flat" else name)
 
 
