@@ -16,14 +16,16 @@ import numpy as np
 import tabulate
 
 from geophys_jax.backbones import gabor, layers, registry, vonenet
+from geophys_jax.backbones.transformer import ViTConfig
 from geophys_jax.decision import recipes
 from geophys_jax.pipeline import devices
 from geophys_jax.pipeline.trajectories import Pipeline
+from geophys_jax.video.sampling import MAX_FRAMES
 from perf import synthetic
 from perf.pytorch import DEVICE, HALF, normalise, timm, torch, transformers
 from perf.timing import encoder_seconds, seconds
 
-FRAMES = 60 if DEVICE == "cuda" else 16
+FRAMES = 256 if DEVICE == "cuda" else 16
 
 
 class DenseGabor(torch.nn.Module):
@@ -66,7 +68,7 @@ def reference(backbone: registry.Backbone, layer: str) -> torch.nn.Module | None
 @torch.inference_mode()
 def time_pytorch(model: torch.nn.Module, frames: np.ndarray, whole_clip: bool) -> float:
     pixels = torch.from_numpy(frames).to(DEVICE)
-    batches = [pixels] if whole_clip or DEVICE == "cuda" else pixels.split(4)
+    batches = [pixels] if whole_clip else pixels.split(64 if DEVICE == "cuda" else 4)
 
     def run(dtype: torch.dtype) -> None:
         for batch in batches:
@@ -89,11 +91,31 @@ def time_backbone(name: str) -> dict:
         readouts = list(member.readouts().values())
         pipeline = Pipeline(readouts, weights_dir=Path(folder), cache_dir=None)
     whole_clip = backbone.frames_per_step > 1
-    frames = np.stack(list(synthetic.moving_frames(0, FRAMES, backbone.size, backbone.size)))
+    count = min(FRAMES, MAX_FRAMES) if whole_clip else FRAMES
+    frames = np.stack(list(synthetic.moving_frames(0, count, backbone.size, backbone.size)))
     ours = encoder_seconds(pipeline, frames, 0.5)
     model = reference(backbone, member.layer)
     theirs = None if model is None else time_pytorch(model, frames, whole_clip)
-    return row(f"{name} {member.layer}, {pipeline.backbones[name]['precision']}", ours, theirs)
+    precision = pipeline.backbones[name]["precision"]
+    result = row(f"{name} {member.layer}, {precision}", ours, theirs, count)
+    if backbone.is_image_transformer:
+        rate = count * frame_flops(backbone.vit, int(member.layer)) / ours
+        result["% of the matmul rate"] = 100 * rate / matmul_rate(precision)
+    return result
+
+
+def frame_flops(vit: ViTConfig, blocks: int) -> int:
+    tokens = vit.grid**2 + 1 + vit.registers
+    return blocks * tokens * (24 * vit.width**2 + 4 * tokens * vit.width)
+
+
+@functools.cache
+def matmul_rate(dtype: str) -> float:
+    """Operations a second in one large product."""
+    size = 8192 if DEVICE == "cuda" else 1536
+    x = jax.random.normal(jax.random.key(0), (size, size)).astype(dtype)
+    product = jax.jit(lambda a: layers.product("ij,jk->ik", a, a))
+    return 2 * size**3 / seconds(lambda: product(x).block_until_ready(), 0.5)
 
 
 def time_dense_gabor_in_jax() -> dict:
@@ -110,18 +132,18 @@ def time_dense_gabor_in_jax() -> dict:
 
     def time(function, weights) -> float:
         compiled = jax.jit(function)
-        return seconds(lambda: compiled(weights, frames).block_until_ready()) * FRAMES / size
+        return seconds(lambda: compiled(weights, frames).block_until_ready())
 
     banks = jax.numpy.asarray(dense_kernels().transpose(0, 3, 4, 2, 1), dtype)
     ours = time(vonenet.FrontEnd.__call__, vonenet.FrontEnd(dtype))
-    return row(f"Gabor front end against dense JAX, {dtype}", ours, time(dense, banks))
+    return row(f"Gabor front end against dense JAX, {dtype}", ours, time(dense, banks), size)
 
 
-def row(name: str, ours: float, theirs: float | None) -> dict:
+def row(name: str, ours: float, theirs: float | None, frames: int) -> dict:
     return {
         "": name,
-        "ours, ms a frame": 1000 * ours / FRAMES,
-        "baseline": theirs and 1000 * theirs / FRAMES,
+        "ours, ms a frame": 1000 * ours / frames,
+        "baseline": theirs and 1000 * theirs / frames,
         "our speed-up": theirs and theirs / ours,
     }
 

@@ -1,10 +1,11 @@
-"""Times us beside baselines A and B, from files to scores: DINOv2-large block 12, and the default.
+"""Times us beside baselines A and B, from files to scores: DINOv2-large block 12, and presets.
 
     python -m perf.end_to_end                  # random weights and generated clips
     python -m perf.end_to_end --real_weights a.mp4 b.mp4
 
 Each contender runs in a process of its own, so that its peak memory is its own. Times are after
-one warm-up video, with the trajectory cache off.
+a warm-up, with the trajectory cache off. The `paper` preset always has random DINOv3 and
+CORnet-S weights.
 """
 
 import argparse
@@ -21,7 +22,7 @@ import tabulate
 BACKBONE = "dinov2-large"
 
 
-def prepare(scratch: Path, real_weights: bool) -> tuple[Path, bool]:
+def prepare(scratch: Path, real_weights: bool, contenders: list[str]) -> tuple[Path, bool]:
     """Puts the same weights in both formats. Returns transformers' copy, and if a GPU is there."""
     from geophys_jax.weights import sources, store
     from perf import synthetic
@@ -39,6 +40,9 @@ def prepare(scratch: Path, real_weights: bool) -> tuple[Path, bool]:
     store.port(BACKBONE, scratch / "weights", str(folder))
     if not real_weights:
         synthetic.port_random_weights("dinov2-small", scratch / "weights")
+    if "paper" in contenders:
+        for name in ("dinov3-large", "cornet-s"):
+            synthetic.port_random_weights(name, scratch / "weights")
     return folder, DEVICE == "cuda"
 
 
@@ -49,28 +53,37 @@ def generate(scratch: Path, count: int) -> list[Path]:
 
 
 def time_contender(name: str, model_dir: Path, clips: list[Path], args: argparse.Namespace) -> dict:
-    if name in ("ours", "default"):
+    if name not in ("A", "B"):
+        import jax
+
         import geophys_jax as gp
 
-        weights = model_dir.parent / "weights"
-        backbone = BACKBONE if name == "ours" else None
         scorer = gp.Scorer(
-            backbone=backbone, weights_dir=weights, cache=False, precision=args.precision
+            **({"backbone": BACKBONE} if name == "ours" else {"preset": name}),
+            weights_dir=model_dir.parent / "weights",
+            cache=False,
+            precision=args.precision,
+            chunk_size=args.chunk_size,
         )
-        (setting,) = (about["precision"] for about in scorer.pipeline.backbones.values())
+        setting = ", ".join(sorted({b["precision"] for b in scorer.pipeline.backbones.values()}))
+
+        def device_bytes() -> int:
+            return (jax.devices()[0].memory_stats() or {}).get("peak_bytes_in_use", 0)
 
         def score(paths: list[Path]) -> list[float]:
             return [result.score for result in scorer.score(paths)]
     else:
         from perf import baselines
+        from perf.pytorch import torch
 
+        device_bytes = torch.cuda.max_memory_allocated
         if name == "A":
             score, setting = baselines.authors_recipe(model_dir), "the authors' recipe"
         else:
             score, setting = baselines.tuned_pytorch(
                 model_dir, clips[0], try_compiling=not args.no_compile
             )
-    score(clips[:1])
+    score(clips[: 1 if len(clips) < 32 else 32])  # With many, enough to start every decoder.
     times = []
     for _ in range(args.repeats):
         start = time.perf_counter()
@@ -84,6 +97,7 @@ def time_contender(name: str, model_dir: Path, clips: list[Path], args: argparse
         "setting": setting,
         "ms a video": 1000 * statistics.median(times),
         "host GB": peak and int(peak[1]) * 1024 / 1e9,
+        "device GB": device_bytes() / 1e9 or None,
         "first score": scores[0],
     }
 
@@ -102,11 +116,13 @@ def main() -> None:
     parser.add_argument("--clips", type=int, help="default: 2 on a CPU, 128 on a GPU")
     parser.add_argument("--repeats", type=int, help="default: 1 on a CPU, 3 on a GPU")
     parser.add_argument("--precision", default="auto")
+    parser.add_argument("--chunk_size", type=int)
     parser.add_argument("--no_compile", action="store_true", help="do not try torch.compile for B")
     parser.add_argument("--only", default="ours,default,B,A", help="ratios are to the first")
     args = parser.parse_args()
+    contenders = args.only.split(",")
     with tempfile.TemporaryDirectory() as name:
-        model_dir, gpu = in_own_process(prepare, Path(name), args.real_weights)
+        model_dir, gpu = in_own_process(prepare, Path(name), args.real_weights, contenders)
         count, args.repeats = args.clips or (128 if gpu else 2), args.repeats or (3 if gpu else 1)
         distinct = args.videos or in_own_process(generate, Path(name), min(count, 8))
         clips = [distinct[i % len(distinct)] for i in range(max(count, len(distinct)))]
@@ -114,7 +130,7 @@ def main() -> None:
             in_own_process(
                 time_contender, who, model_dir, clips[: 16 if who == "A" else None], args
             )
-            for who in args.only.split(",")
+            for who in contenders
         ]
     for row in rows:
         row["our speed-up"] = row["ms a video"] / rows[0]["ms a video"]
