@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
+
+from geophys_jax.video import bicubic
 
 PREPS = ("direct", "hf")
 
@@ -27,16 +28,41 @@ class View(NamedTuple):
         height, width = round(height * scale), round(width * scale)
         return height, width, (height - self.size) // 2, (width - self.size) // 2
 
+    def axes(self, height: int, width: int) -> tuple[bicubic.Axis, bicubic.Axis]:
+        """What `box` does down a frame, and across it."""
+        high, wide, top, left = self.box(height, width)
+        return bicubic.Axis(height, high, top, self.size), bicubic.Axis(
+            width, wide, left, self.size
+        )
+
 
 def resize(frame: np.ndarray, views: Sequence[View], *, bgr: bool = False) -> list[np.ndarray]:
     """One uint8 `[H, W, 3]` frame to an RGB `[size, size, 3]` array for each view."""
-    # Pillow stores four bytes a pixel. Widening in OpenCV releases the GIL; Pillow would hold it.
-    wide = cv2.cvtColor(frame, cv2.COLOR_BGR2RGBA if bgr else cv2.COLOR_RGB2RGBA)
-    image = Image.frombuffer("RGBX", wide.shape[1::-1], wide.data, "raw", "RGBX", 0, 1)  # type: ignore[arg-type]
-    resized = []
+    planes, resized = _planes(frame, bgr), []
     for view in views:
-        height, width, top, left = view.box(image.height, image.width)
-        whole = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
-        crop = whole[top : top + view.size, left : left + view.size]
-        resized.append(cv2.cvtColor(crop, cv2.COLOR_RGBA2RGB))
+        down, across = view.axes(*frame.shape[:2])
+        if bicubic.is_down_first(down, across):
+            turned = _both_passes(np.stack([cv2.transpose(p) for p in planes]), down, across)
+            resized.append(cv2.transpose(turned))
+        else:
+            resized.append(_both_passes(planes, across, down))
     return resized
+
+
+def _planes(frame: np.ndarray, bgr: bool) -> np.ndarray:
+    """Red, green and blue: `[3, H, W]`."""
+    planes = np.empty((3, *frame.shape[:2]), np.uint8)
+    ordered = planes[::-1] if bgr else planes
+    if frame.strides[1] == 1:  # Stored as planes already, as generators' frames often are.
+        ordered[:] = np.moveaxis(frame, 2, 0)
+    else:
+        cv2.split(frame, list(ordered))
+    return planes
+
+
+def _both_passes(planes: np.ndarray, across: bicubic.Axis, down: bicubic.Axis) -> np.ndarray:
+    """`[3, H, W]` to `[H', W', 3]`. The two transposes also interleave the colours."""
+    lines = planes
+    for axis in (across, down):
+        lines = cv2.transpose(bicubic.resize_rows(lines.reshape(-1, axis.inputs), axis))
+    return lines.reshape(down.kept, across.kept, 3)
