@@ -19,14 +19,17 @@ from perf.synthetic import write_clips
 from perf.timing import seconds
 
 SIZES = ((512, 512), (1080, 1920), (2160, 3840))
+FRAMES = 20
 
 
 def report(path: Path) -> None:
     frame = cv2.VideoCapture(os.fspath(path)).read()[1]
     image = Image.fromarray(frame)
-    ours = seconds(lambda: resize(frame, [MOTION_VIEW]), 0.5)
-    pillow = seconds(lambda: image.resize((MOTION_VIEW.size,) * 2, Image.Resampling.BICUBIC), 0.5)
+    size, filter_ = (MOTION_VIEW.size,) * 2, Image.Resampling.BICUBIC
     whole = seconds(lambda: list(reading.read(path, Sampling(), [MOTION_VIEW], cores=1)), 1)
+    # After whole videos and with the results kept, so that the heap is like a worker's.
+    ours = seconds(lambda: [resize(frame, [MOTION_VIEW]) for _ in range(FRAMES)], 0.5) / FRAMES
+    pillow = seconds(lambda: [image.resize(size, filter_) for _ in range(FRAMES)], 0.5) / FRAMES
     print(
         f"{image.width}x{image.height}: {whole * 1e3:.0f} ms a video; resizing takes "
         f"{ours * 1e3:.1f} ms a frame, Pillow {pillow * 1e3:.1f} ms, {pillow / ours:.1f}x"
