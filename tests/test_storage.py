@@ -16,7 +16,7 @@ from geophys_jax.backbones import registry, transformer
 from geophys_jax.cli import verify
 from geophys_jax.decision.presets import Member, Preset
 from geophys_jax.geometry.measurements import Measurement
-from geophys_jax.pipeline import housekeeping, packing
+from geophys_jax.pipeline import housekeeping, track
 from geophys_jax.video import clips, stored
 from geophys_jax.weights import store
 from perf import synthetic
@@ -124,12 +124,12 @@ def test_one_backbones_overflow_does_not_waste_anothers_work(
     ]
     options = {"weights_dir": random_weights, "precision": "float32"}
     scorer = gp.Scorer(Preset("two", tuple(members)), cache_dir=tmp_path / "cache", **options)
-    to_host = packing.to_host
+    to_host = track.to_host
 
     def overflow(readout, array, length):
         return to_host(readout, array * (np.inf if readout.prep == "direct" else 1), length)
 
-    monkeypatch.setattr(packing, "to_host", overflow)
+    monkeypatch.setattr(track, "to_host", overflow)
     (result,) = scorer.score(videos[:1])
     assert result.status == "non_finite" and np.isnan(result.score)
     assert len(list((tmp_path / "cache").rglob("*.npz"))) == 1

@@ -17,7 +17,7 @@ from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.geometry import routes
 from geophys_jax.geometry.objects import curves, pictures
-from geophys_jax.pipeline import devices, lanes
+from geophys_jax.pipeline import devices, lanes, traced
 from geophys_jax.video.sampling import MAX_FRAMES
 
 # Arrays with a row per frame, by layer and by the part of `Features` that they hold.
@@ -102,7 +102,8 @@ class Encoder:
     def reduce(self, outputs: Outputs, rows: np.ndarray) -> dict[Readout, jax.Array]:
         """Starts reducing a clip whose frame t is row `rows[t]` of `outputs`."""
         padded = np.pad(rows, (0, MAX_FRAMES - len(rows)), "edge")
-        return _reduce(outputs, padded, len(rows), self.readouts)
+        reduced = _reduce(outputs, padded, len(rows), self.readouts)
+        return dict(zip(self.readouts, reduced, strict=True))
 
 
 def flatten(module: nnx.Module) -> tuple[list[jax.Array], Shape]:
@@ -184,11 +185,12 @@ def _encode_sharded(
 
 
 @functools.partial(jax.jit, static_argnums=3)
+@traced.once
 def _reduce(
     outputs: Outputs, rows: jax.Array, length: jax.Array, readouts: tuple[Readout, ...]
-) -> dict[Readout, jax.Array]:
+) -> list[jax.Array]:
     reduced = {readout: reduce_route(outputs, rows, length, readout) for readout in readouts}
-    return {r: routes.step_products(x) if r.route == "flat" else x for r, x in reduced.items()}
+    return [routes.step_products(x) if r.route == "flat" else x for r, x in reduced.items()]
 
 
 def reduce_route(
