@@ -1,12 +1,11 @@
 """Frames are spread over a CPU's cores, and the scores do not show it."""
 
-import os
 import threading
 
 import pytest
 
 import geophys_jax as gp
-from geophys_jax.pipeline import devices, incremental, lanes
+from geophys_jax.pipeline import devices, incremental
 from tests.support import frames
 
 pytestmark = pytest.mark.skipif(devices.device().platform != "cpu", reason="for a CPU")
@@ -18,7 +17,7 @@ def test_the_number_of_cores_changes_no_bit(cheap, monkeypatch, precision):
     videos[2] = videos[2][[0, 1, 1, 2, 3, 3, 4]]
     found = []
     for cores in (1, 3, 8):  # With three blocks, the last has three clips under way.
-        monkeypatch.setattr(lanes, "count", lambda cores=cores: cores)
+        monkeypatch.setattr(devices, "lanes", lambda cores=cores: cores)
         scorer = gp.Scorer(**cheap | {"layer": 3, "precision": precision})
         found.append([result.signals for result in scorer.score(videos)])
     assert found[0] == found[1] == found[2]
@@ -42,11 +41,3 @@ def test_a_failure_on_one_core_is_raised_and_spoils_no_later_call(cheap, monkeyp
         scorer.score([frames(1, 12), frames(2, 12)])
     assert scorer.score([frames(0, 9)])[0].signals == expected.signals
     assert not [t for t in set(threading.enumerate()) - threads if t.name.startswith("encoder")]
-
-
-def test_the_environment_is_left_as_it_was(monkeypatch):
-    for before in (None, "7"):
-        if before:
-            monkeypatch.setenv("PJRT_NPROC", before)
-        lanes._device.__wrapped__()
-        assert os.environ.get("PJRT_NPROC") == before

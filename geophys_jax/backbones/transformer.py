@@ -75,7 +75,11 @@ def _plain_attention(
 
     q, k, v = (x.transpose(0, 2, 1, 3).reshape(-1, count, size) for x in (q, k, v))
     if count <= _QUERY_BLOCK:
-        mixed = one_head(q, k, v)
+
+        def a_few_heads(*qkv: jax.Array) -> jax.Array:  # Their scores then stay in the cache.
+            return jax.lax.map(lambda head: one_head(*head), qkv, batch_size=4)
+
+        mixed = jax.lax.platform_dependent(q, k, v, cpu=a_few_heads, default=one_head)
     else:  # A whole clip's score matrices would take gigabytes.
 
         def in_blocks(qkv: tuple[jax.Array, ...]) -> jax.Array:

@@ -3,11 +3,13 @@
 import jax
 from numpy._core._multiarray_umath import __cpu_features__
 
+from geophys_jax import threads
 from geophys_jax.backbones.layers import Compute
 from geophys_jax.backbones.registry import Backbone
 from geophys_jax.errors import GeoPhysError, check_choice
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
+_MOST_LANES = 32  # Past this, threads would queue for Python's lock.
 
 
 def local() -> list[jax.Device]:
@@ -44,6 +46,15 @@ def choose_chunk_size(given: int | None, backbone: Backbone) -> int:
     # Activations stay in a CPU's cache only for a frame or two. CORnet-S's are small beside its
     # kernels, which are read again for every call.
     return 6 if backbone.name == "cornet-s" else 2
+
+
+def lanes() -> int:
+    """How many programs a CPU should run at once.
+
+    XLA splits each operation over all cores. An encoder's take a millisecond or less, so with one
+    program at a time the cores would spend much of it waiting for each other.
+    """
+    return min(threads.cores(), _MOST_LANES)
 
 
 def results_lag() -> int:

@@ -17,7 +17,7 @@ from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.geometry import routes
 from geophys_jax.geometry.objects import curves, pictures
-from geophys_jax.pipeline import devices, lanes, traced
+from geophys_jax.pipeline import devices, traced
 from geophys_jax.video.sampling import MAX_FRAMES
 
 # Arrays with a row per frame, by layer and by the part of `Features` that they hold.
@@ -40,10 +40,10 @@ class Encoder:
         self.frames_per_step = backbone.frames_per_step
         self.weights, shape = flatten(network)
         self._static = (shape, self.readouts)
-        # XLA hands convolutions to its own threads. A video model's operations are large enough.
+        # The others' operations are large enough to fill the cores, and so is their memory.
         is_one_cpu = [device.platform for device in self.devices] == ["cpu"]
         self._on_lanes = is_one_cpu and backbone.is_image_transformer
-        self.chunks_at_once = lanes.count() if self._on_lanes else len(self.devices)
+        self.chunks_at_once = devices.lanes() if self._on_lanes else len(self.devices)
 
     def encode(
         self,
@@ -62,7 +62,7 @@ class Encoder:
         With `widen`, weights of 16 bits are multiplied in float32.
         """
         if self._on_lanes:
-            encode = functools.partial(self._encode_on_lane, self._lane_weights, widen)
+            encode = functools.partial(self._encode_on_lane, widen=widen)
             return list(threads.map_ahead(encode, chunks, len(chunks)))
         if len(chunks) == 1:  # So a short run takes no memory on the other devices.
             return [self.encode(*chunks[0], None, widen)]
@@ -76,12 +76,9 @@ class Encoder:
         apart = [{key: on[d] for key, on in pieces.items()} for d in self.devices[: len(chunks)]]
         return jax.device_put(apart, self.devices[0])
 
-    def _encode_on_lane(self, weights: list[jax.Array], widen: bool, chunk: Chunk) -> Outputs:
-        return jax.device_get(self.encode(*lanes.put(chunk), weights, widen))
-
-    @functools.cached_property
-    def _lane_weights(self) -> list[jax.Array]:
-        return lanes.put(self.weights)
+    def _encode_on_lane(self, chunk: Chunk, widen: bool) -> Outputs:
+        with jax.default_device(self.devices[0]):  # A new thread does not inherit the choice.
+            return jax.block_until_ready(self.encode(*chunk, None, widen))
 
     @functools.cached_property
     def _mesh(self) -> Mesh:

@@ -1,7 +1,7 @@
 """Encoding each frame from the one before, on all of a CPU's cores. See `layers.Memory`.
 
-A block can take frames as soon as it has finished the previous ones. So each core carries a pair
-of frames through the blocks, a step behind the core ahead, and the result is that of one core.
+A block can take frames as soon as it has finished the previous ones. So each thread carries a pair
+of frames through the blocks, a step behind the one ahead, and the result is that of one thread.
 """
 
 import collections
@@ -19,7 +19,7 @@ from geophys_jax.backbones import dino
 from geophys_jax.backbones.layers import Memory, Remembered
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.backbones.transformer import Rotation, ViTConfig
-from geophys_jax.pipeline import lanes
+from geophys_jax.pipeline import devices
 from geophys_jax.pipeline.encoder import Encoder, Outputs, Shape, flatten, rebuild, select_outputs
 from geophys_jax.pipeline.track import Track
 from geophys_jax.video.pixels import Pixels
@@ -35,22 +35,26 @@ class Stages:
         network = encoder.network
         assert isinstance(network, dino.Dino)
         self.readouts, self.config = encoder.readouts, network.config
-        self.rotate = network.rotation()
+        self.device, self.rotate = encoder.devices[0], network.rotation()
         self.layers = {readout.layer for readout in encoder.readouts}
-        stem, self.stem_shape = flatten(network.stem)
+        self.stem, self.stem_shape = flatten(network.stem)
         needed = [network.blocks.blocks[n] for n in range(max(map(int, self.layers)))]
-        blocks, (self.block_shape, *_) = zip(*map(flatten, needed), strict=True)
-        self.stem, self.blocks = lanes.put((stem, blocks))
+        self.blocks, (self.block_shape, *_) = zip(*map(flatten, needed), strict=True)
         self.unused: list[Remembered] = []  # Kept between runs, as new memory is slow to touch.
         tokens = self.config.grid**2 + 1 + self.config.registers
         self._sizes = [[(tokens, n) for n in pair] for pair in needed[0].linear_sizes()]
+
+        # glibc hands memory back once twice its largest freed block lies unused, and each call
+        # would then fetch its temporaries again. This frees the largest block that counts.
+        np.empty(33_000_000, np.uint8)
 
     def take_buffers(self) -> Remembered:
         """Room for what one block remembers. It may hold anything."""
         try:
             return self.unused.pop()
         except IndexError:
-            return [(lanes.zeros(x), lanes.zeros(y)) for x, y in self._sizes]
+            zeros = functools.partial(jnp.zeros, dtype=jnp.float32, device=self.device)
+            return [(zeros(x), zeros(y)) for x, y in self._sizes]
 
 
 class _Team:
@@ -64,13 +68,14 @@ class _Team:
         self._passed: list[threading.Event] = []  # Set as the latest call leaves each block.
 
     def submit(self, frames: np.ndarray, rows: np.ndarray) -> concurrent.futures.Future:
-        if not self._passed:  # Here, so that the threads' heaps hold only their temporaries.
+        if not self._passed:
             self._remembered = [self._stages.take_buffers() for _ in self._stages.blocks]
             self._spares = [self._stages.take_buffers() for _ in range(self._size)]
         ahead, self._passed = self._passed, [threading.Event() for _ in self._stages.blocks]
         passed = self._passed
         future = self._pool.submit(self._encode, frames, rows, ahead, passed)
-        future.add_done_callback(lambda _: [event.set() for event in passed])  # If it fails, too.
+        for event in passed:  # So that a failure leaves no thread waiting.
+            future.add_done_callback(functools.partial(_set, event))
         return future
 
     def close(self) -> None:
@@ -86,7 +91,7 @@ class _Team:
         passed: Sequence[threading.Event],
     ) -> tuple[Outputs, np.ndarray]:
         stages, kept, spare = self._stages, {}, self._spares.pop()
-        pixels, slots = lanes.put((frames, rows))
+        pixels, slots = jax.device_put((frames, rows), stages.device)
         x = _stem(stages.stem, pixels, stages.stem_shape)
         for place, weights in enumerate(stages.blocks):
             if ahead:
@@ -95,6 +100,7 @@ class _Team:
             x, self._remembered[place] = _block(
                 weights, x, slots, last, spare, stages.block_shape, stages.rotate
             )
+            x.block_until_ready()  # XLA starts programs in order, so none may be queued early.
             spare = last
             passed[place].set()
             if str(place + 1) in stages.layers:
@@ -104,12 +110,16 @@ class _Team:
         return jax.device_get(outputs), rows
 
 
+def _set(event: threading.Event, _: concurrent.futures.Future) -> None:
+    event.set()
+
+
 class Relay:
     """Takes the place of a `Packer`. With more cores than blocks, several clips run at once."""
 
     def __init__(self, stages: Stages):
-        teams = math.ceil(lanes.count() / len(stages.blocks))
-        size = math.ceil(lanes.count() / teams)
+        teams = math.ceil(devices.lanes() / len(stages.blocks))
+        size = math.ceil(devices.lanes() / teams)
         self._teams = collections.deque(_Team(stages, size) for _ in range(teams))
         self._under_way: collections.deque[concurrent.futures.Future] = collections.deque()
 
