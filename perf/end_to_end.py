@@ -12,6 +12,7 @@ import argparse
 import multiprocessing
 import re
 import statistics
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -46,10 +47,11 @@ def prepare(scratch: Path, real_weights: bool, contenders: list[str]) -> tuple[P
     return folder, DEVICE == "cuda"
 
 
-def generate(scratch: Path, count: int) -> list[Path]:
+def generate(scratch: Path, count: int, calm: bool) -> list[Path]:
     from perf import synthetic
 
-    return synthetic.write_clips(scratch, count)
+    frames = synthetic.settling_frames if calm else synthetic.moving_frames
+    return synthetic.write_clips(scratch, count, frames=frames)
 
 
 def time_contender(name: str, model_dir: Path, clips: list[Path], args: argparse.Namespace) -> dict:
@@ -113,6 +115,7 @@ def main() -> None:
     )
     parser.add_argument("videos", nargs="*", type=Path, help="in place of generated clips")
     parser.add_argument("--real_weights", action="store_true")
+    parser.add_argument("--calm", action="store_true", help="generate clips that come to rest")
     parser.add_argument("--clips", type=int, help="default: 2 on a CPU, 128 on a GPU")
     parser.add_argument("--repeats", type=int, help="default: 1 on a CPU, 3 on a GPU")
     parser.add_argument("--precision", default="auto")
@@ -124,14 +127,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         model_dir, gpu = in_own_process(prepare, Path(name), args.real_weights, contenders)
         count, args.repeats = args.clips or (128 if gpu else 2), args.repeats or (3 if gpu else 1)
-        distinct = args.videos or in_own_process(generate, Path(name), min(count, 8))
+        distinct = args.videos or in_own_process(generate, Path(name), min(count, 8), args.calm)
         clips = [distinct[i % len(distinct)] for i in range(max(count, len(distinct)))]
-        rows = [
-            in_own_process(
-                time_contender, who, model_dir, clips[: 16 if who == "A" else None], args
-            )
-            for who in contenders
-        ]
+        rows = []
+        for who in contenders:
+            own = clips[: 16 if who == "A" else None]
+            rows.append(in_own_process(time_contender, who, model_dir, own, args))
+            print(rows[-1], file=sys.stderr, flush=True)  # In case a later one fails.
     for row in rows:
         row["our speed-up"] = row["ms a video"] / rows[0]["ms a video"]
     print(tabulate.tabulate(rows, headers="keys", floatfmt=".5g"))

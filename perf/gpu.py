@@ -10,6 +10,7 @@ import sys
 
 PARTS = {
     "files": "perf.end_to_end --only=ours,default,paper,B,A",
+    "calm": "perf.end_to_end --only=ours,B --calm --clips=32",
     "memory": "perf.end_to_end --only=ours,paper --chunk_size=16 --clips=32 --repeats=1",
     "encoders": "perf.backbones dinov2-large dinov3-large cornet-s vonenet",
     "arrays": "perf.in_memory dinov2-large",

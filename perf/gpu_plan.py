@@ -47,15 +47,16 @@ def plan(name: str, sizes: list[int], card: jax.Device) -> dict:
         "": f"{name} {member.layer}",
         "weights, MB": sum(w.nbytes for w in encoder.weights) / 1e6,
     }
-    for size in sizes:
+    for size, widen in [*((size, False) for size in sizes), (4, True)]:
         pixels = np.zeros((size, backbone.size, backbone.size, 3), np.uint8)
         shapes = jax.tree.map(
             lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=on_card),
             (pixels, np.zeros(size, np.int32), encoder.weights),
         )
-        memory = jax.jit(encoder.encode).lower(*shapes).compile(UNTUNED).memory_analysis()
+        program = jax.jit(encoder.encode, static_argnums=3).lower(*shapes, widen).compile(UNTUNED)
+        memory = program.memory_analysis()
         working = pixels.nbytes + memory.temp_size_in_bytes + memory.output_size_in_bytes
-        row[f"a chunk of {size}"] = working / 1e6
+        row[f"{size} {'calm ' * widen}frames"] = working / 1e6
     return row
 
 

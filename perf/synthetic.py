@@ -60,8 +60,18 @@ def moving_frames(seed: int, count: int = 60, height: int = 512, width: int = 51
         yield frame
 
 
-def write_clips(folder: Path, clips: int, count: int = 60, height: int = 512, width: int = 512):
+def settling_frames(seed: int, count: int = 60, height: int = 512, width: int = 512):
+    """As `moving_frames`, but in the second half only a speck changes."""
+    for frame in moving_frames(seed, count // 2, height, width):
+        yield frame
+    for t in range(count - count // 2):
+        frame = frame.copy()
+        frame[:4, 8 * t : 8 * t + 4] ^= 16
+        yield frame
+
+
+def write_clips(folder: Path, clips: int, count=60, height=512, width=512, frames=moving_frames):
     paths = [folder / f"clip{seed}.mp4" for seed in range(clips)]
     for seed, path in enumerate(paths):
-        write_video(path, moving_frames(seed, count, height, width), fps=30)
+        write_video(path, frames(seed, count, height, width), fps=30)
     return paths

@@ -5,7 +5,8 @@ import pytest
 
 import geophys_jax as gp
 from geophys_jax.pipeline import calm
-from tests.support import frames
+from geophys_jax.pipeline.trajectories import Pipeline
+from tests.support import clip, frames
 
 
 def half_calm_clip():
@@ -38,11 +39,21 @@ def test_float16_keeps_the_angles_between_steps_of_one_grey_level(cheap, monkeyp
     assert 2 * max(in_parts, among_others) < error(fast.score([video])[0])
 
 
+def test_what_was_cached_in_float16_throughout_is_encoded_again(cheap, tmp_path, monkeypatch):
+    options = cheap | {"precision": "float16", "cache_dir": tmp_path / "cache"}
+    video = clip(tmp_path / "a.mp4", count=4)
+    with monkeypatch.context() as patch:
+        patch.setattr(Pipeline, "_widens_calm_frames", lambda *_: False)
+        gp.Scorer(**options).score([video])
+    gp.Scorer(**options).score([video])
+    assert len(list(tmp_path.rglob("*.npz"))) == 2
+
+
 @pytest.mark.real_weights
 def test_a_real_calm_clip_stays_within_two_percent(shared):
-    clip = shared / "pairs/mcs_shape/plausible.mp4"
+    video = shared / "data/pairs/mcs_shape/plausible.mp4"
     exact, fast = (
-        gp.Scorer(backbone="dinov2-small", precision=precision, cache=False).score([clip])[0]
+        gp.Scorer(backbone="dinov2-small", precision=precision, cache=False).score([video])[0]
         for precision in ("float32", "float16")
     )
-    assert fast.signals == pytest.approx(exact.signals, rel=0.02)
+    assert exact.ok and fast.signals == pytest.approx(exact.signals, rel=0.02)

@@ -1,11 +1,12 @@
 """Frames are spread over a CPU's cores, and the scores do not show it."""
 
 import threading
+from unittest import mock
 
 import pytest
 
 import geophys_jax as gp
-from geophys_jax.pipeline import devices, incremental
+from geophys_jax.pipeline import devices, incremental, track
 from tests.support import frames
 
 pytestmark = pytest.mark.skipif(devices.device().platform != "cpu", reason="for a CPU")
@@ -25,7 +26,8 @@ def test_the_number_of_cores_changes_no_bit(cheap, monkeypatch, precision):
 
 
 def test_a_failure_on_one_core_is_raised_and_spoils_no_later_call(cheap, monkeypatch):
-    scorer = gp.Scorer(**cheap | {"layer": 2, "precision": "bfloat16"})
+    monkeypatch.setattr(devices, "lanes", lambda: 3)
+    scorer = gp.Scorer(**cheap | {"layer": 3, "precision": "bfloat16"})
     (expected,) = scorer.score([frames(0, 9)])
     calls, block = iter(range(1000)), incremental._block
 
@@ -41,3 +43,12 @@ def test_a_failure_on_one_core_is_raised_and_spoils_no_later_call(cheap, monkeyp
         scorer.score([frames(1, 12), frames(2, 12)])
     assert scorer.score([frames(0, 9)])[0].signals == expected.signals
     assert not [t for t in set(threading.enumerate()) - threads if t.name.startswith("encoder")]
+
+
+def test_a_feed_that_was_interrupted_cannot_be_repeated(cheap, monkeypatch):
+    feed = gp.Scorer(**cheap | {"precision": "bfloat16"}).running(total_frames=8)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(track, "place_outputs", mock.Mock(side_effect=KeyboardInterrupt))
+        feed(frames(0, 4))
+    with pytest.raises(gp.GeoPhysError, match="did not finish"):
+        feed(frames(0, 4))

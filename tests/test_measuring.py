@@ -53,8 +53,8 @@ def test_only_a_quick_run_of_videos_is_held_back(scorer, monkeypatch, seconds_ea
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_entries_are_read_without_pythons_parser(scorer, tmp_path, monkeypatch, order):
-    """In Python 3.11 it can fail in a thread, and the video would be encoded again."""
+def test_a_header_that_was_seen_before_is_not_parsed_again(scorer, tmp_path, monkeypatch, order):
+    """In Python 3.11 parsing can fail in a thread, and the video would be encoded again."""
     (walk,), readout = walks(scorer.preset, 1), scorer.preset.path
     array, info = np.asarray(walk.arrays[readout], order=order), walk.info
     cache, sampling = Cache(tmp_path, {readout.backbone: ""}), Sampling()

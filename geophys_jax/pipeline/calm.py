@@ -12,6 +12,7 @@ from geophys_jax.pipeline.track import Track
 from geophys_jax.video.pixels import Pixels
 
 _CALM_LEVELS = 0.1  # The root mean square change between two thumbnails, out of 255.
+_MIDDLE = slice(16, 40)  # Of a thumbnail: what a cropped view of a wide frame still shows.
 _CALM_CHUNK = 4  # Small, as each clip's last chunk is padded and float32 is dear.
 
 
@@ -35,7 +36,10 @@ class CalmPacker:
         first, slots = len(track.rows), track.extend(pixels.fresh[self._view])
         if not len(slots):
             return
-        is_calm = calm_frames(pixels.thumbnails[slots - first], open_ended=self._open_ended)
+        seen = slice(None) if self._view.prep == "direct" else _MIDDLE
+        is_calm = calm_frames(
+            pixels.thumbnails[slots - first, seen, seen], open_ended=self._open_ended
+        )
         self._usual.queue(track, pixels.views[self._view], slots[~is_calm], first)
         self._calm.queue(track, pixels.views[self._view], slots[is_calm], first)
         self._calm.flush()  # The next calm frame may be many clips away.

@@ -23,18 +23,22 @@ class GrowingTrajectory:
         self._windows = [_Window(pipeline, w) for w in windows.plan_untimed(total_frames, sampling)]
         self._total, self._seen = total_frames, 0
         self._error: VideoError | None = None
+        self._is_feeding = False
 
     def extend(self, frames: Frames) -> Trajectory | VideoError:
         """Adds the next frames, and returns the trajectory so far."""
         start, stop = self._seen, self._seen + len(frames)
         if stop > self._total:
             raise GeoPhysError(f"Got {stop} frames of a video of {self._total}.")
+        if self._is_feeding:  # Some of the frames of that feed may have gone in.
+            raise GeoPhysError("An earlier feed did not finish. Start a new running score.")
+        self._is_feeding = True
         try:
             for window in self._windows if self._error is None else ():
                 window.extend(frames, start)
         except VideoError as error:
             self._error = error
-        self._seen = stop
+        self._seen, self._is_feeding = stop, False
         if self._error is not None:
             return self._error
         # A window counts once it reaches past the one before.

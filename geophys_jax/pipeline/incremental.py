@@ -65,6 +65,7 @@ class _Team:
         self._pool = concurrent.futures.ThreadPoolExecutor(size, "encoder")
         self._remembered: list[Remembered] = []  # By block.
         self._spares: list[Remembered] = []  # XLA would copy what it both read and wrote.
+        self._failure: BaseException | None = None
         self._passed: list[threading.Event] = []  # Set as the latest call leaves each block.
 
     def submit(self, frames: np.ndarray, rows: np.ndarray) -> concurrent.futures.Future:
@@ -74,14 +75,21 @@ class _Team:
         ahead, self._passed = self._passed, [threading.Event() for _ in self._stages.blocks]
         passed = self._passed
         future = self._pool.submit(self._encode, frames, rows, ahead, passed)
-        for event in passed:  # So that a failure leaves no thread waiting.
-            future.add_done_callback(functools.partial(_set, event))
+        future.add_done_callback(functools.partial(self._release, passed))
         return future
+
+    def _release(self, passed: Sequence[threading.Event], call: concurrent.futures.Future) -> None:
+        """After a failure no thread is left waiting, and none goes on from what was left."""
+        if not call.cancelled():  # Then so were all the calls behind it.
+            self._failure = self._failure or call.exception()
+        for event in passed:
+            event.set()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         buffers, self._remembered, self._spares = self._remembered + self._spares, [], []
-        self._stages.unused += buffers
+        if self._failure is None and len(self._stages.unused) < len(buffers):
+            self._stages.unused += buffers
 
     def _encode(
         self,
@@ -90,12 +98,16 @@ class _Team:
         ahead: Sequence[threading.Event],
         passed: Sequence[threading.Event],
     ) -> tuple[Outputs, np.ndarray]:
+        if self._failure is not None:
+            raise self._failure
         stages, kept, spare = self._stages, {}, self._spares.pop()
         pixels, slots = jax.device_put((frames, rows), stages.device)
         x = _stem(stages.stem, pixels, stages.stem_shape)
         for place, weights in enumerate(stages.blocks):
             if ahead:
                 ahead[place].wait()
+            if self._failure is not None:
+                raise self._failure
             last = self._remembered[place]
             x, self._remembered[place] = _block(
                 weights, x, slots, last, spare, stages.block_shape, stages.rotate
@@ -108,10 +120,6 @@ class _Team:
         self._spares.append(spare)
         outputs = _read(kept, pixels, stages.readouts, stages.config)
         return jax.device_get(outputs), rows
-
-
-def _set(event: threading.Event, _: concurrent.futures.Future) -> None:
-    event.set()
 
 
 class Relay:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import jax
+import jaxlib
 import numpy as np
 
 from geophys_jax import files
@@ -61,7 +62,8 @@ def once(function: Callable[In, Out]) -> Callable[In, Out]:
 def _name(function: Callable, *arguments: Any) -> str:
     """Of everything that a trace depends on, so that none is ever stale."""
     settings = {k: v for k, v in jax.config.values.items() if "cache" not in k}
-    code = (_SOURCE, jax.__version__, function.__module__, function.__qualname__)
+    versions = [library.__version__ for library in (jax, jaxlib, np)]
+    code = (_SOURCE, versions, function.__module__, function.__qualname__)
     key = hashlib.sha256(repr((code, sorted(settings.items()), arguments)).encode()).hexdigest()
     return f"{function.__name__}-{key}.zip"
 

@@ -101,10 +101,7 @@ class Pipeline:
         self._stages: dict[Encoder, Stages] = {}
         for name, group in itertools.groupby(self.readouts, lambda readout: readout.backbone):
             self._load(registry.get(name), list(group), weights_dir, precision, chunk_size)
-        identities = {
-            name: (about["sha256"], about["precision"], devices.device().platform)
-            for name, about in self.backbones.items()
-        }
+        identities = {name: self._identity(name) for name in self.backbones}
         self._cache = None if cache_dir is None else Cache(cache_dir, identities, cache_limit_gb)
 
     def _load(
@@ -129,15 +126,24 @@ class Pipeline:
             if compute.incremental:
                 self._stages[encoder] = Stages(encoder)
 
+    def _widens_calm_frames(self, name: str) -> bool:
+        backbone, precision = registry.get(name), self.backbones[name]["precision"]
+        compute = devices.choose_compute(precision, backbone)
+        return precision != "float32" and not compute.incremental and backbone.frames_per_step == 1
+
+    def _identity(self, name: str) -> tuple:
+        """What decides a backbone's features, besides the readout."""
+        about, calm = self.backbones[name], ["calm"] if self._widens_calm_frames(name) else []
+        return about["sha256"], about["precision"], devices.device().platform, *calm
+
     def feeder(self, encoder: Encoder, part_size: int | None = None) -> Feeder:
         """What takes one run's frames to `encoder`. `part_size` is for a clip fed in parts."""
         if encoder in self._stages:
             return Relay(self._stages[encoder])
         size = min(encoder.chunk_size, part_size or encoder.chunk_size)
-        precision = self.backbones[encoder.readouts[0].backbone]["precision"]
-        if precision == "float32" or encoder.frames_per_step > 1:
-            return Packer(encoder, size)
-        return CalmPacker(encoder, size, open_ended=part_size is not None)
+        if self._widens_calm_frames(encoder.readouts[0].backbone):
+            return CalmPacker(encoder, size, open_ended=part_size is not None)
+        return Packer(encoder, size)
 
     def run(
         self, videos: Sequence[clips.Video], samplings: Sequence[Sampling]
