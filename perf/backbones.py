@@ -121,7 +121,7 @@ def matmul_rate(dtype: str) -> float:
 def time_dense_gabor_in_jax() -> dict:
     """Like for like: the same library, type and chunk size, and the whole map written out."""
     backbone = registry.get("vonenet")
-    dtype = devices.choose_compute("auto", backbone).dtype
+    dtype = devices.choose_compute("auto", backbone, ["vone_block"]).dtype
     size = devices.choose_chunk_size(None, backbone)
     frames = jax.device_put(np.stack(list(synthetic.moving_frames(0, size, 224, 224))))
 

@@ -17,7 +17,7 @@ from geophys_jax.decision import head, head_files, recipes
 from geophys_jax.decision.presets import Member
 from geophys_jax.geometry.measurements import Measurement
 from geophys_jax.geometry.objects import curves
-from geophys_jax.pipeline import encoder, measuring
+from geophys_jax.pipeline import devices, encoder, measuring
 from geophys_jax.video.sampling import MAX_FRAMES
 from geophys_jax.weights import store
 from perf import synthetic
@@ -115,3 +115,20 @@ def test_fused_attention_has_a_gradient_for_an_odd_number_of_tokens(monkeypatch)
     tokens = jax.random.normal(jax.random.key(0), (1, 5, 2, 8))
     np.testing.assert_allclose(gradient(True), gradient(False), rtol=1e-5)
     assert gradient(True).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "layer", "dtype"),
+    [
+        ("dinov2-large", "12", "float16"),
+        ("vonenet", "vone_block", "float16"),
+        ("vonenet", "layer1", "float32"),
+        ("resnet50", "layer4", "float32"),
+    ],
+)
+def test_what_auto_means_on_a_gpu(name, layer, dtype, monkeypatch):
+    card = mock.Mock(platform="gpu", compute_capability="9.0")
+    card.client.platform_version = "cuda 13"
+    monkeypatch.setattr(devices, "device", lambda: card)
+    compute = devices.choose_compute("auto", registry.get(name), [layer])
+    assert compute == Compute(dtype, cudnn=dtype == "float16")

@@ -1,5 +1,7 @@
 """The devices at hand, and what suits them: the type of products and the frames in a call."""
 
+from collections.abc import Iterable
+
 import jax
 from numpy._core._multiarray_umath import __cpu_features__
 
@@ -22,13 +24,15 @@ def device() -> jax.Device:
     return local()[0]
 
 
-def choose_compute(precision: str, backbone: Backbone) -> Compute:
+def choose_compute(precision: str, backbone: Backbone, layers: Iterable[str]) -> Compute:
     """`auto` is 16 bits only where that is both fast and fine enough for a calm clip."""
     check_choice("precision", precision, PRECISIONS)
     platform = device().platform
     can_increment = platform == "cpu" and backbone.is_image_transformer
     if precision == "auto":
-        precision = "float16" if platform == "gpu" else "float32"
+        # Float16 moves the angles of ResNet-50's stages by over 2%, and not only on calm clips.
+        runs_resnet = backbone.checkpoint == "resnet50" and backbone.parts(layers)
+        precision = "float16" if platform == "gpu" and not runs_resnet else "float32"
         if can_increment and __cpu_features__.get("AVX512BF16"):
             precision = "bfloat16"
     nvidia = platform == "gpu" and "cuda" in device().client.platform_version

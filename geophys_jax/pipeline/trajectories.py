@@ -13,6 +13,7 @@ import numpy as np
 
 from geophys_jax import files, threads
 from geophys_jax.backbones import registry
+from geophys_jax.backbones.layers import Compute
 from geophys_jax.backbones.readouts import Readout
 from geophys_jax.errors import VideoError
 from geophys_jax.pipeline import devices
@@ -98,6 +99,7 @@ class Pipeline:
         self.readouts = tuple(sorted(set(readouts)))
         self.encoders: list[Encoder] = []
         self.backbones: dict[str, dict[str, Any]] = {}
+        self._computes: dict[str, Compute] = {}
         self._stages: dict[Encoder, Stages] = {}
         for name, group in itertools.groupby(self.readouts, lambda readout: readout.backbone):
             self._load(registry.get(name), list(group), weights_dir, precision, chunk_size)
@@ -112,11 +114,14 @@ class Pipeline:
         precision: str,
         chunk_size: int | None,
     ) -> None:
-        compute = devices.choose_compute(precision, backbone)
+        layers = [readout.layer for readout in readouts]
+        compute = self._computes[backbone.name] = devices.choose_compute(
+            precision, backbone, layers
+        )
         chunk_size = devices.choose_chunk_size(chunk_size, backbone)
         params: dict[str, Any] = {}
         origin: dict[str, Any] = {"source": "built in", "sha256": None}
-        if parts := backbone.parts(readout.layer for readout in readouts):
+        if parts := backbone.parts(layers):
             params, origin = store.load(backbone.checkpoint, parts, weights_dir)
         self.backbones[backbone.name] = {**origin, "precision": compute.dtype}
         network = backbone.build(params, compute)
@@ -127,9 +132,8 @@ class Pipeline:
                 self._stages[encoder] = Stages(encoder)
 
     def _widens_calm_frames(self, name: str) -> bool:
-        backbone, precision = registry.get(name), self.backbones[name]["precision"]
-        compute = devices.choose_compute(precision, backbone)
-        return precision != "float32" and not compute.incremental and backbone.frames_per_step == 1
+        compute, is_video_model = self._computes[name], registry.get(name).frames_per_step > 1
+        return compute.dtype != "float32" and not compute.incremental and not is_video_model
 
     def _identity(self, name: str) -> tuple:
         """What decides a backbone's features, besides the readout."""
