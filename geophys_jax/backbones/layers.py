@@ -111,8 +111,8 @@ def convolve(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
         patches = padded[:, places[:, None, :, None], places[None, :, None, :]]
         return product("bhwijc,ijcd->bhwd", patches, kernel)
 
-    # A CPU's convolution is slow where the kernel is larger than the patches that it reads.
-    is_small = size > 1 and (x.shape[1] // stride) ** 2 < kernel.shape[-1] // 2
+    # A CPU's convolution is slow for a wide kernel on a small map.
+    is_small = size > 1 and x.shape[1] // stride <= 14 and kernel.shape[-1] >= 1024
     return jax.lax.platform_dependent(cpu=by_patches, default=direct) if is_small else direct()
 
 
