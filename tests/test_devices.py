@@ -69,7 +69,7 @@ def test_each_backbone_lowers_for_tpu(name, monkeypatch):
         for route in ("mean", "flat", "tokens")
     ]
     made = encoder.Encoder(backbone.build(params, Compute("float32")), readouts, 16)
-    mesh = jax.sharding.AbstractMesh((8,), ("chunks",))
+    mesh = jax.sharding.AbstractMesh((8,), ("chunks",), (jax.sharding.AxisType.Auto,))
     spread = jax.NamedSharding(mesh, jax.P("chunks"))
     frame = (backbone.size, backbone.size, 3)
     pixels = jax.ShapeDtypeStruct((8 * 16, *frame), np.uint8, sharding=spread)
