@@ -16,6 +16,7 @@ from jax.experimental import topologies
 from geophys_jax.backbones import registry
 from geophys_jax.backbones.layers import Compute
 from geophys_jax.decision import recipes
+from geophys_jax.pipeline.calm import CALM_CHUNK
 from geophys_jax.pipeline.encoder import Encoder
 from geophys_jax.weights import store
 from perf import synthetic
@@ -47,7 +48,7 @@ def plan(name: str, sizes: list[int], card: jax.Device) -> dict:
         "": f"{name} {member.layer}",
         "weights, MB": sum(w.nbytes for w in encoder.weights) / 1e6,
     }
-    for size, widen in [*((size, False) for size in sizes), (4, True)]:
+    for size, widen in [*((size, False) for size in sizes), (CALM_CHUNK, True)]:
         pixels = np.zeros((size, backbone.size, backbone.size, 3), np.uint8)
         shapes = jax.tree.map(
             lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=on_card),

@@ -29,7 +29,7 @@ def test_every_input_gets_a_row_that_names_its_cause(run_binary, cheap_flags, tm
     assert [bool(row["score"]) for row in rows] == [name == "ok" for name in names]
     assert list(rows[0])[:3] == ["video", "status", "score"]
     assert all(float(rows[2][signal]) > 0 for signal in FIVE)
-    assert float(rows[2]["score"]) == pytest.approx(float(rows[2]["angle_consistency"]), rel=1e-6)
+    assert rows[2]["score"] == rows[2]["angle_consistency"]
     summary = read_json(tmp_path / "out" / "summary.json")
     assert (summary["videos"], summary["failed"], summary["precision"]) == (6, 5, "float32")
     assert len(summary["weights"]["dinov2-small"]["sha256"]) == 64

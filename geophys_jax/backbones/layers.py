@@ -1,6 +1,6 @@
 """Frozen layers, built from converted weights.
 
-Only convolutions and the inputs of products are narrowed to 16 bits. Norms and the residual stream
+Only convolutions, products and attention work in 16 bits. Norms and the residual stream
 stay in float32, because the signals are differences of nearly equal features.
 """
 

@@ -46,7 +46,7 @@ def signals(
       `speed_variation`, `curvature`, `angle_consistency`, `acceleration` and
       `prediction_residual`, each float32 `[...]`.
     """
-    return _in_pieces(_signals, z, mask, history)
+    return _in_pieces(path_signals, z, mask, history)
 
 
 def curves(
@@ -58,16 +58,18 @@ def curves(
       Each `[..., T]`, NaN where undefined: the `speed` of the step into the frame, the `turn`
       and `acceleration` at it, and its `residual` against the frames before it.
     """
-    return _in_pieces(_curves, z, mask, history)
+    return _in_pieces(path_curves, z, mask, history)
 
 
-def _signals(z: jax.Array, mask: jax.Array, history: int) -> dict[str, jax.Array]:
+def path_signals(z: jax.Array, mask: jax.Array, history: int = HISTORY) -> dict[str, jax.Array]:
+    """`signals` of one path, `[T, D]`, whose padding is finite."""
     k = kinematics(z)
     values = {name: signal(k, masks(k.speed, mask), 0.0) for name, signal in STEP_SIGNALS.items()}
     return {**values, "prediction_residual": mean_residual(z, mask, history)}
 
 
-def _curves(z: jax.Array, mask: jax.Array, history: int) -> dict[str, jax.Array]:
+def path_curves(z: jax.Array, mask: jax.Array, history: int = HISTORY) -> dict[str, jax.Array]:
+    """Likewise, its `curves`."""
     k = kinematics(z)
     m = masks(k.speed, mask)
 

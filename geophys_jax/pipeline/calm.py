@@ -13,7 +13,7 @@ from geophys_jax.video.pixels import Pixels
 
 _CALM_LEVELS = 0.1  # The root mean square change between two thumbnails, out of 255.
 _MIDDLE = slice(16, 40)  # Of a thumbnail: what a cropped view of a wide frame still shows.
-_CALM_CHUNK = 4  # Small, as each clip's last chunk is padded and float32 is dear.
+CALM_CHUNK = 4  # Small, as each clip's last chunk is padded and float32 is dear.
 
 
 def calm_frames(thumbnails: np.ndarray, *, open_ended: bool) -> np.ndarray:
@@ -30,7 +30,7 @@ class CalmPacker:
     def __init__(self, encoder: Encoder, chunk_size: int, *, open_ended: bool):
         self._view, self._open_ended = encoder.view, open_ended
         self._usual = Packer(encoder, chunk_size)
-        self._calm = Packer(encoder, min(chunk_size, _CALM_CHUNK), widen=True)
+        self._calm = Packer(encoder, min(chunk_size, CALM_CHUNK), widen=True)
 
     def add(self, track: Track, pixels: Pixels) -> None:
         first, slots = len(track.rows), track.extend(pixels.fresh[self._view])

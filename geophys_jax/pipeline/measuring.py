@@ -116,7 +116,8 @@ def _measure(
     five, curves = {}, {}
     if path is not None:
         z, mask = arrays[path], jnp.arange(MAX_FRAMES) < lengths[path][:, None]
-        five, curves = signals.signals(z, mask), signals.curves(z, mask)
+        # Mapped as the members are, so that XLA works out the kinematics once for all three.
+        five, curves = (jax.vmap(f)(z, mask) for f in (signals.path_signals, signals.path_curves))
     if with_head is not None:
         curves |= jax.vmap(functools.partial(_judge, with_head))(arrays, lengths).curves
     return values, five, curves

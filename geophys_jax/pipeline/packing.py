@@ -33,7 +33,7 @@ class _Packed(NamedTuple):
 
 
 class Packer:
-    """Queues frames for an encoder, and starts it whenever each device has a full chunk."""
+    """Queues chunks for an encoder, and starts it whenever it has `chunks_at_once` full ones."""
 
     def __init__(self, encoder: Encoder, chunk_size: int, *, widen: bool = False):
         """`widen` is that of `Encoder.encode_together`."""
